@@ -1,0 +1,3 @@
+module sparkledger
+
+go 1.26.0
