@@ -1,0 +1,119 @@
+// Package sparkledger is the vocabulary that the crawler, the store, the rules
+// and the report share: what a Spark run held and did, what YARN accounted for
+// it, and how large its containers were. It holds quantities, never money.
+package sparkledger
+
+import "time"
+
+// A Record is all that is known of one application on one cluster. Either part
+// may be missing: YARN forgets, and some applications leave no event log.
+type Record struct {
+	Cluster string
+	AppID   string
+	Runs    []*Run // oldest attempt first
+	YARN    *Application
+}
+
+// A Run is one attempt of a Spark application.
+type Run struct {
+	AppID        string
+	Attempt      string // empty where Spark gives none
+	Name         string
+	User         string
+	SparkVersion string
+
+	Start    time.Time
+	End      time.Time // the application's end, else the last event
+	Complete bool      // the log reached its end
+	Failed   bool      // the last job failed, or the exit code was not zero
+
+	Origin Origin
+	Gaps   []Gap
+
+	// Settings holds the allow-listed Spark properties, and YARN's scheduler
+	// keys under their own names. Runs may share one map: do not change it.
+	Settings Settings
+	Profiles map[int]Profile // without profile 0, which Settings describes
+
+	Executors []Executor // in order of arrival, without the driver
+	Stages    []Stage    // submitted stage attempts, in order of submission
+	Caches    []Cache
+}
+
+// Origin says what a run was built from.
+type Origin string
+
+// The origins of a run.
+const (
+	FromEventLog Origin = "event log"
+	FromREST     Origin = "REST"
+)
+
+// A Gap names a part of a run that its source could not give in full.
+type Gap string
+
+// The gaps that compacted logs, dropped events and the REST routes leave.
+const (
+	GapExecutors Gap = "executors" // some are missing, so the cost is a floor
+	GapStages    Gap = "stages"    // some are missing
+	GapTasks     Gap = "tasks"     // stage totals only: no single tasks, failures or idle spans
+	GapCaches    Gap = "caches"    // no cache history
+)
+
+// Span is the time from the run's start to its end.
+func (r *Run) Span() Span { return Span{r.Start, r.End} }
+
+// Lifetime is the time for which the run held an executor: from being added to
+// its first removal, else to the run's end.
+func (r *Run) Lifetime(e *Executor) Span {
+	if e.Removed.IsZero() {
+		return Span{e.Added, r.End}
+	}
+	return Span{e.Added, e.Removed}
+}
+
+// An Executor is one container that a run held.
+type Executor struct {
+	ID      string
+	Host    string
+	Cores   int
+	Profile int
+
+	Requested time.Time // zero where the log does not say
+	Added     time.Time
+	Removed   time.Time // the first removal; zero if there was none
+
+	// Reasons holds each distinct text that a removal or a lost task gave for
+	// the executor's end, shortened and with secrets removed.
+	Reasons []string
+
+	StorageBytes int64 // the on-heap pool for storage and execution; zero if unknown
+	Peak         MemoryPeaks
+
+	TaskTime time.Duration // summed over its tasks, failed ones too
+	// Idle holds the longest spans of its lifetime in which it ran no task: at
+	// most 16, of a second or more each, in order of time.
+	Idle []Span
+}
+
+// MemoryPeaks holds the highest sample of each metric, in bytes. Each peaks at
+// its own moment, so a sum is an upper bound. Zero means not measured.
+type MemoryPeaks struct {
+	Heap       int64 // JVMHeapMemory, garbage included
+	JVMNonHeap int64 // JVMOffHeapMemory: metaspace and code cache
+	Direct     int64 // DirectPoolMemory
+	Unified    int64 // OnHeapUnifiedMemory: storage and execution together
+	JVMRSS     int64
+	PythonRSS  int64
+	OtherRSS   int64
+}
+
+// A Profile overrides the configured size of some executors. Zero means that
+// the profile does not set the value.
+type Profile struct {
+	Cores       int
+	HeapMiB     int64
+	OverheadMiB int64
+	OffHeapMiB  int64
+	PythonMiB   int64
+}

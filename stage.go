@@ -1,0 +1,108 @@
+package sparkledger
+
+import "time"
+
+// A Stage summarises one submitted attempt of a stage. Totals, medians and the
+// notable tasks cover successful tasks only.
+type Stage struct {
+	ID      int
+	Attempt int
+	Name    string // the call site, such as "save at Orders.scala:41"
+	Start   time.Time
+	End     time.Time // the run's end if the stage never completed
+	Failure string    // shortened; empty unless the stage failed
+
+	SQL    bool // it belongs to a SQL or DataFrame query
+	Join   bool // it zips two shuffled inputs, as a sort-merge or hash join does
+	Python bool // it runs Python workers
+	Files  bool // it reads files through a SQL file scan
+
+	Tasks     int // planned
+	Succeeded int
+
+	TaskTime time.Duration // launch to finish
+	RunTime  time.Duration // the part of TaskTime in the task's own code
+	CPUTime  time.Duration // of the JVM thread only
+	GCTime   time.Duration
+
+	InputBytes        int64
+	OutputBytes       int64
+	ShuffleReadBytes  int64
+	ShuffleWriteBytes int64
+	MemorySpillBytes  int64 // the size in memory of what was spilled
+	DiskSpillBytes    int64
+	SpilledTasks      int
+	PeakTaskMemory    int64 // the highest execution memory of one task
+
+	// Medians are lower medians, so that of two tasks the smaller is typical.
+	MedianTime     time.Duration
+	MedianColdTime time.Duration // over cold tasks
+	MedianBytes    int64
+	MedianRecords  int64
+
+	Slowest Task
+	Largest Task // by bytes read, then by records
+
+	FailedTasks int           // attempts that failed or were lost; not those that Spark killed
+	FailedTime  time.Duration // their time
+	Failures    []TaskFailure // the first 64 of them
+
+	// RedoneTasks had succeeded and were resubmitted when their output was lost.
+	RedoneTasks int
+}
+
+// Span is the time from the stage's submission to its end.
+func (s *Stage) Span() Span { return Span{s.Start, s.End} }
+
+// A Task is one notable task of a stage.
+type Task struct {
+	Partition int
+	Executor  string
+	Start     time.Time
+	Time      time.Duration
+	GCTime    time.Duration
+	Bytes     int64 // input and shuffle read
+	Records   int64
+	Spill     int64 // bytes on disk
+	// Cold tasks started before their executor had finished any task of the
+	// stage, so they paid for class loading and compilation.
+	Cold bool
+}
+
+// A TaskFailure is one failed attempt of a task.
+type TaskFailure struct {
+	Partition int
+	Executor  string
+	Span      Span
+	Reason    string // Spark's name: ExecutorLostFailure, ExceptionFailure, FetchFailed, ...
+	Message   string // for an exception, its class and shortened description
+	PassedOn  string // the executor on which the partition later succeeded, if any
+}
+
+// A Cache is one persisted RDD or DataFrame.
+type Cache struct {
+	RDD        int
+	Name       string // shortened
+	CallSite   string
+	Partitions int
+	UsesMemory bool
+	UsesDisk   bool
+
+	Uses     []CacheUse // in order of submission
+	Released time.Time  // of the last event before it was unpersisted; zero if it never was
+
+	// The rest is zero unless the run logged block updates. Old Spark versions
+	// give the two sizes with each stage instead.
+	PeakMemoryBytes  int64
+	PeakDiskBytes    int64
+	StoredPartitions int // distinct partitions that were ever stored
+	Evictions        int // blocks dropped from a live executor before the release
+	Restores         int // blocks stored again after such an eviction
+}
+
+// A CacheUse is a submitted stage that reached a cache. A cache behind another
+// one is reached only by the stage that fills the outer one.
+type CacheUse struct {
+	Stage   int
+	Readers int // RDDs of the stage that read it; zero if it is the stage's last RDD
+}
