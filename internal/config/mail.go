@@ -1,0 +1,84 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/mail"
+	"os"
+	"strings"
+)
+
+// The ways of securing the connection to the mail server.
+const (
+	MailStartTLS = "starttls"
+	MailTLS      = "tls"
+	MailNoTLS    = "none"
+)
+
+// Mail says how report --send reaches the SMTP server.
+type Mail struct {
+	Host         string   `toml:"host"`
+	Port         int      `toml:"port"`
+	Security     string   `toml:"security"`
+	CAFile       string   `toml:"ca_file"`
+	User         string   `toml:"user"`
+	PasswordFile string   `toml:"password_file"`
+	PasswordEnv  string   `toml:"password_env"`
+	From         string   `toml:"from"`
+	Finance      []string `toml:"finance"` // they get the fleet's workbook
+}
+
+var mailPorts = map[string]int{MailStartTLS: 587, MailTLS: 465, MailNoTLS: 25}
+
+func (c *Config) validateMail() error {
+	m := &c.Mail
+	if m.Host == "" && m.From == "" {
+		return checkAddresses("finance", m.Finance...)
+	}
+	m.Security = cmp.Or(m.Security, MailStartTLS)
+	m.Port = cmp.Or(m.Port, mailPorts[m.Security])
+	m.CAFile, m.PasswordFile = c.resolve(m.CAFile), c.resolve(m.PasswordFile)
+	switch {
+	case m.Host == "":
+		return badKey("host", "missing")
+	case strings.ContainsAny(m.Host, "/@ ") || strings.Count(m.Host, ":") == 1:
+		return badKey("host", "give the host's name alone; port and user have their own keys")
+	case m.From == "":
+		return badKey("from", "missing")
+	case mailPorts[m.Security] == 0:
+		return badKey("security", "%q is not starttls, tls or none", m.Security)
+	case m.Port < 1 || m.Port > 65535:
+		return badKey("port", "%d is not a port", m.Port)
+	case m.PasswordFile != "" && m.PasswordEnv != "":
+		return badKey("password_env", "give either this or password_file")
+	case (m.User != "") != (m.PasswordFile != "" || m.PasswordEnv != ""):
+		return badKey("user", "goes together with password_file or password_env")
+	case m.User != "" && m.Security == MailNoTLS:
+		return badKey("security", "a password is never sent without TLS")
+	}
+	return cmp.Or(checkAddresses("from", m.From), checkAddresses("finance", m.Finance...))
+}
+
+// Password reads the password from its file or the environment.
+func (m *Mail) Password() (string, error) {
+	if m.PasswordFile == "" {
+		if password := os.Getenv(m.PasswordEnv); password != "" {
+			return password, nil
+		}
+		return "", badKey("mail.password_env", "that variable is not set")
+	}
+	text, err := os.ReadFile(m.PasswordFile)
+	if err != nil {
+		return "", fmt.Errorf("mail.password_file: %w", err)
+	}
+	return strings.TrimRight(string(text), "\r\n"), nil
+}
+
+func checkAddresses(key string, addresses ...string) error {
+	for _, address := range addresses {
+		if _, err := mail.ParseAddress(address); err != nil {
+			return badKey(key, "%q is not one e-mail address", address)
+		}
+	}
+	return nil
+}
