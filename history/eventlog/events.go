@@ -1,0 +1,209 @@
+package eventlog
+
+// This file holds the parts of Spark's events that are read, in the names of its
+// JsonProtocol. Times are milliseconds since 1970, and zero where absent.
+
+type logStart struct {
+	Version string `json:"Spark Version"`
+}
+
+type applicationStart struct {
+	ID      string `json:"App ID"`
+	Attempt string `json:"App Attempt ID"`
+	Name    string `json:"App Name"`
+	User    string `json:"User"`
+	Time    int64  `json:"Timestamp"`
+}
+
+type applicationEnd struct {
+	Time     int64 `json:"Timestamp"`
+	ExitCode int   `json:"ExitCode"`
+}
+
+type environmentUpdate struct {
+	Spark  map[string]string `json:"Spark Properties"`
+	Hadoop map[string]string `json:"Hadoop Properties"`
+	System struct {
+		User string `json:"user.name"`
+	} `json:"System Properties"`
+}
+
+type resourceProfileAdded struct {
+	ID       int `json:"Resource Profile Id"`
+	Requests map[string]struct {
+		Amount int64 `json:"Amount"`
+	} `json:"Executor Resource Requests"`
+}
+
+type executorAdded struct {
+	ID   string `json:"Executor ID"`
+	Time int64  `json:"Timestamp"`
+	Info struct {
+		Host      string `json:"Host"`
+		Cores     int    `json:"Total Cores"`
+		Profile   int    `json:"Resource Profile Id"`
+		Requested int64  `json:"Request Time"`
+	} `json:"Executor Info"`
+}
+
+type executorRemoved struct {
+	ID     string `json:"Executor ID"`
+	Time   int64  `json:"Timestamp"`
+	Reason string `json:"Removed Reason"`
+}
+
+type blockManagerID struct {
+	Executor string `json:"Executor ID"`
+}
+
+// blockManagerEvent is the adding or the removal of a block manager.
+type blockManagerEvent struct {
+	Manager blockManagerID `json:"Block Manager ID"`
+	Time    int64          `json:"Timestamp"`
+	Memory  int64          `json:"Maximum Memory"`
+	OnHeap  int64          `json:"Maximum Onheap Memory"`
+}
+
+type executorMetrics struct {
+	Heap       int64 `json:"JVMHeapMemory"`
+	JVMNonHeap int64 `json:"JVMOffHeapMemory"`
+	Unified    int64 `json:"OnHeapUnifiedMemory"`
+	Direct     int64 `json:"DirectPoolMemory"`
+	JVMRSS     int64 `json:"ProcessTreeJVMRSSMemory"`
+	PythonRSS  int64 `json:"ProcessTreePythonRSSMemory"`
+	OtherRSS   int64 `json:"ProcessTreeOtherRSSMemory"`
+}
+
+// metricsEvent is a StageExecutorMetrics or an ExecutorMetricsUpdate.
+type metricsEvent struct {
+	Executor string          `json:"Executor ID"`
+	Metrics  executorMetrics `json:"Executor Metrics"`
+	Updates  []struct {
+		Metrics executorMetrics `json:"Executor Metrics"`
+	} `json:"Executor Metrics Updated"`
+}
+
+type jobEnd struct {
+	Time   int64 `json:"Completion Time"`
+	Result struct {
+		Result string `json:"Result"`
+	} `json:"Job Result"`
+}
+
+// stageEvent is the submission or the completion of a stage.
+type stageEvent struct {
+	Info stageInfo `json:"Stage Info"`
+	// Properties are those of the stage's job; a completion has none.
+	Properties struct {
+		Execution string `json:"spark.sql.execution.id"`
+	} `json:"Properties"`
+}
+
+type stageInfo struct {
+	ID        int       `json:"Stage ID"`
+	Attempt   int       `json:"Stage Attempt ID"`
+	Name      string    `json:"Stage Name"`
+	Tasks     int       `json:"Number of Tasks"`
+	RDDs      []rddInfo `json:"RDD Info"`
+	Submitted int64     `json:"Submission Time"`
+	Completed int64     `json:"Completion Time"`
+	Failure   string    `json:"Failure Reason"`
+}
+
+type rddInfo struct {
+	ID          int          `json:"RDD ID"`
+	Name        string       `json:"Name"`
+	Scope       string       `json:"Scope"`
+	CallSite    string       `json:"Callsite"`
+	Parents     []int        `json:"Parent IDs"`
+	Level       storageLevel `json:"Storage Level"`
+	Partitions  int          `json:"Number of Partitions"`
+	MemoryBytes int64        `json:"Memory Size"`
+	DiskBytes   int64        `json:"Disk Size"`
+}
+
+type storageLevel struct {
+	Disk   bool `json:"Use Disk"`
+	Memory bool `json:"Use Memory"`
+}
+
+func (l storageLevel) stores() bool { return l.Disk || l.Memory }
+
+type unpersistRDD struct {
+	RDD int `json:"RDD ID"`
+}
+
+type blockUpdated struct {
+	Info struct {
+		Manager     blockManagerID `json:"Block Manager ID"`
+		Block       string         `json:"Block ID"`
+		Level       storageLevel   `json:"Storage Level"`
+		MemoryBytes int64          `json:"Memory Size"`
+		DiskBytes   int64          `json:"Disk Size"`
+	} `json:"Block Updated Info"`
+}
+
+// taskEvent is the start or the end of a task.
+type taskEvent struct {
+	Stage        int             `json:"Stage ID"`
+	StageAttempt int             `json:"Stage Attempt ID"`
+	End          taskEndReason   `json:"Task End Reason"`
+	Info         taskInfo        `json:"Task Info"`
+	Peaks        executorMetrics `json:"Task Executor Metrics"`
+	Metrics      taskMetrics     `json:"Task Metrics"`
+}
+
+// newTaskEvent marks the partition as absent, which it is before Spark 3.3.
+func newTaskEvent() taskEvent { return taskEvent{Info: taskInfo{Partition: -1}} }
+
+type taskEndReason struct {
+	Reason      string `json:"Reason"`
+	Class       string `json:"Class Name"`
+	Description string `json:"Description"`
+	StackTrace  string `json:"Full Stack Trace"`
+	Message     string `json:"Message"`     // of a failed fetch
+	LossReason  string `json:"Loss Reason"` // of a lost executor
+}
+
+type taskInfo struct {
+	ID        int64  `json:"Task ID"`
+	Index     int    `json:"Index"`
+	Partition int    `json:"Partition ID"`
+	Launched  int64  `json:"Launch Time"`
+	Executor  string `json:"Executor ID"`
+	Finished  int64  `json:"Finish Time"`
+}
+
+type taskMetrics struct {
+	RunMillis   int64 `json:"Executor Run Time"`
+	CPUNanos    int64 `json:"Executor CPU Time"`
+	PeakMemory  int64 `json:"Peak Execution Memory"`
+	GCMillis    int64 `json:"JVM GC Time"`
+	MemorySpill int64 `json:"Memory Bytes Spilled"`
+	DiskSpill   int64 `json:"Disk Bytes Spilled"`
+	ShuffleRead struct {
+		RemoteBytes int64 `json:"Remote Bytes Read"`
+		LocalBytes  int64 `json:"Local Bytes Read"`
+		Records     int64 `json:"Total Records Read"`
+	} `json:"Shuffle Read Metrics"`
+	ShuffleWrite struct {
+		Bytes int64 `json:"Shuffle Bytes Written"`
+	} `json:"Shuffle Write Metrics"`
+	Input struct {
+		Bytes   int64 `json:"Bytes Read"`
+		Records int64 `json:"Records Read"`
+	} `json:"Input Metrics"`
+	Output struct {
+		Bytes int64 `json:"Bytes Written"`
+	} `json:"Output Metrics"`
+}
+
+// signOfLife is an event that matters only as proof that the driver still ran.
+type signOfLife struct {
+	JobSubmitted int64  `json:"Submission Time"`
+	QueryTime    int64  `json:"time"`
+	StreamIdle   string `json:"timestamp"`
+	Progress     struct {
+		Time string `json:"timestamp"`
+	} `json:"progress"`
+}

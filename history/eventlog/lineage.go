@@ -1,0 +1,70 @@
+package eventlog
+
+import (
+	"regexp"
+	"strings"
+)
+
+// walkLineage notes the caches that a stage reaches, and returns the RDDs that it
+// computes. A stage lists all its narrow ancestors, even those that a filled
+// cache spares it, so the walk goes up from its last RDD and stops at such a cache.
+func (r *replay) walkLineage(info *stageInfo) []*rddInfo {
+	byID := make(map[int]*rddInfo, len(info.RDDs))
+	isParent := make(map[int]bool, len(info.RDDs))
+	for i := range info.RDDs {
+		byID[info.RDDs[i].ID] = &info.RDDs[i]
+		for _, parent := range info.RDDs[i].Parents {
+			isParent[parent] = true
+		}
+	}
+	var reached []*rddInfo
+	readers := make(map[int]int, len(info.RDDs))
+	for i := range info.RDDs {
+		if rdd := &info.RDDs[i]; !isParent[rdd.ID] {
+			reached = append(reached, rdd)
+		}
+	}
+	var computed []*rddInfo
+	for i := 0; i < len(reached); i++ {
+		rdd := reached[i]
+		if rdd.Level.stores() && r.isFilled(rdd.ID, info.ID) {
+			continue
+		}
+		computed = append(computed, rdd)
+		for _, id := range rdd.Parents {
+			if readers[id]++; readers[id] == 1 && byID[id] != nil {
+				reached = append(reached, byID[id])
+			}
+		}
+	}
+	for _, rdd := range reached {
+		if rdd.Level.stores() {
+			r.cacheUsed(rdd, info, readers[rdd.ID])
+		}
+	}
+	return computed
+}
+
+// pythonScope matches operators such as BatchEvalPython, MapInPandas and
+// FlatMapGroupsInArrow, but not the scan of a table with such a word in its name.
+var pythonScope = regexp.MustCompile(`"name"\s*:\s*"\w*(?:Python|Pandas|InArrow)\w*"`)
+
+// describe says what kind of work the stage's RDDs do.
+func (s *stage) describe(computed []*rddInfo) {
+	var zips, shuffles int
+	for _, rdd := range computed {
+		switch rdd.Name {
+		case "ZippedPartitionsRDD2":
+			zips++
+		case "ShuffledRowRDD":
+			shuffles++
+		case "PythonRDD":
+			s.Python = true
+		case "FileScanRDD":
+			s.Files = true
+		}
+		mayBePython := strings.Contains(rdd.Scope, "Python") || strings.Contains(rdd.Scope, "InPandas") || strings.Contains(rdd.Scope, "InArrow")
+		s.Python = s.Python || mayBePython && pythonScope.MatchString(rdd.Scope)
+	}
+	s.Join = zips > 0 && shuffles >= 2
+}

@@ -1,0 +1,89 @@
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// longLine is the length from which a line is dropped as it arrives, unless its
+// event is needed. Query plans can take hundreds of megabytes.
+const longLine = 1 << 20
+
+// A lineWriter cuts the text written to it into lines and replays them. Lines
+// are read where the decompressor left them; only one that spans writes is copied.
+type lineWriter struct {
+	ctx    context.Context
+	replay *replay
+	budget *budget
+
+	pending []byte // the start of a line whose end has not arrived
+	dropped int    // bytes of the current line that were let go
+}
+
+func (w *lineWriter) Write(text []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if err := w.budget.spend(len(text)); err != nil {
+		return 0, err
+	}
+	for rest := text; ; {
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 {
+			return len(text), w.hold(rest)
+		}
+		if err := w.endLine(rest[:end]); err != nil {
+			return 0, err
+		}
+		rest = rest[end+1:]
+	}
+}
+
+func (w *lineWriter) hold(piece []byte) error {
+	if w.dropped > 0 {
+		if w.dropped += len(piece); w.dropped > maxSkippedBytes {
+			return w.tooLong(maxSkippedBytes)
+		}
+		return nil
+	}
+	if len(w.pending)+len(piece) > maxLineBytes {
+		return w.tooLong(maxLineBytes)
+	}
+	wasShort := len(w.pending) < longLine
+	w.pending = append(w.pending, piece...)
+	if !wasShort || len(w.pending) < longLine {
+		return nil
+	}
+	if name, ok := leadingEventName(w.pending); ok && handlers[string(name)] == nil {
+		w.dropped, w.pending = len(w.pending), w.pending[:0]
+	} else if !ok && w.replay.events == 0 {
+		return errNoEvent
+	}
+	return nil
+}
+
+func (w *lineWriter) tooLong(limit int64) error {
+	return fmt.Errorf("%w: line %d is over the limit of %s", ErrTooLarge, w.replay.lines+1, sizeText(limit))
+}
+
+func (w *lineWriter) endLine(line []byte) error {
+	if len(w.pending) > 0 || w.dropped > 0 {
+		if err := w.hold(line); err != nil {
+			return err
+		}
+		line, w.pending, w.dropped = w.pending, w.pending[:0], 0
+	}
+	return w.replay.line(line)
+}
+
+// finish replays a last line that lacks its line end, unless it is cut.
+func (w *lineWriter) finish() error {
+	last := bytes.TrimSpace(w.pending)
+	if bytes.HasPrefix(last, []byte("{")) && !json.Valid(last) {
+		return io.ErrUnexpectedEOF
+	}
+	return w.replay.line(last)
+}

@@ -1,0 +1,214 @@
+package eventlog
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/scrub"
+)
+
+// A runningTask has started and not ended. If it never ends, it still kept its
+// executor busy.
+type runningTask struct {
+	executor *executor
+	stage    stageKey
+	launched int64
+}
+
+// A partitionKey names a partition across the attempts of its stage. Old logs
+// give only a task's index, which means nothing beyond its own attempt.
+type partitionKey struct {
+	stage     stageKey
+	partition int
+}
+
+func partitionOf(task *taskEvent) partitionKey {
+	if task.Info.Partition < 0 {
+		return partitionKey{stageKey{task.Stage, task.StageAttempt}, task.Info.Index}
+	}
+	const anyAttempt = -1
+	return partitionKey{stageKey{task.Stage, anyAttempt}, task.Info.Partition}
+}
+
+// A failureRef points to a failure whose partition has not yet succeeded.
+type failureRef struct {
+	stage *stage
+	index int
+}
+
+func (r *replay) taskStarted(task *taskEvent) {
+	r.running[task.Info.ID] = runningTask{
+		executor: r.executor(task.Info.Executor),
+		stage:    stageKey{task.Stage, task.StageAttempt},
+		launched: r.at(task.Info.Launched),
+	}
+	if len(r.running) > maxRunningTasks {
+		r.stop = tooMany(maxRunningTasks, "tasks running at once")
+	}
+}
+
+func (r *replay) taskEnded(task *taskEvent) {
+	s := r.stages[stageKey{task.Stage, task.StageAttempt}]
+	if task.End.Reason == "Resubmitted" {
+		// This repeats the end of a task that succeeded, whose time is counted.
+		if s != nil {
+			s.RedoneTasks++
+		}
+		return
+	}
+	r.endedTasks++
+	delete(r.running, task.Info.ID)
+	launched := r.at(task.Info.Launched)
+	span := interval{launched, max(r.at(task.Info.Finished), launched)}
+	e := r.executor(task.Info.Executor)
+	e.ranTask(span)
+	e.raisePeaks(&task.Peaks)
+	e.addReason(task.End.LossReason)
+
+	switch {
+	case s == nil:
+		r.addGaps(sparkledger.GapStages)
+	case task.End.Reason == "Success":
+		s.addSuccess(task, e, span)
+		r.resolveFailures(task, e)
+	case task.End.Reason != "TaskKilled" && task.End.Reason != "TaskCommitDenied":
+		r.addFailure(s, task, e, span)
+	}
+}
+
+func (s *stage) addSuccess(event *taskEvent, e *executor, span interval) {
+	m := &event.Metrics
+	shuffled := m.ShuffleRead.RemoteBytes + m.ShuffleRead.LocalBytes
+	task := sparkledger.Task{
+		Partition: partitionOf(event).partition,
+		Executor:  e.ID,
+		Start:     timeOf(span.start),
+		Time:      durationOf(span.length()),
+		GCTime:    durationOf(m.GCMillis),
+		Bytes:     m.Input.Bytes + shuffled,
+		Records:   m.Input.Records + m.ShuffleRead.Records,
+		Spill:     m.DiskSpill,
+	}
+	if s.completed == 0 {
+		task.Cold = s.isCold(e, span)
+		s.sample(&task)
+	}
+
+	s.Succeeded++
+	s.TaskTime += task.Time
+	s.RunTime += durationOf(m.RunMillis)
+	s.CPUTime += time.Duration(m.CPUNanos)
+	s.GCTime += task.GCTime
+	s.InputBytes += m.Input.Bytes
+	s.OutputBytes += m.Output.Bytes
+	s.ShuffleReadBytes += shuffled
+	s.ShuffleWriteBytes += m.ShuffleWrite.Bytes
+	s.MemorySpillBytes += m.MemorySpill
+	s.DiskSpillBytes += m.DiskSpill
+	if m.DiskSpill > 0 || m.MemorySpill > 0 {
+		s.SpilledTasks++
+	}
+	s.PeakTaskMemory = max(s.PeakTaskMemory, m.PeakMemory)
+
+	if s.Succeeded == 1 || task.Time > s.Slowest.Time {
+		s.Slowest = task
+	}
+	if s.Succeeded == 1 || cmp.Or(cmp.Compare(task.Bytes, s.Largest.Bytes), cmp.Compare(task.Records, s.Largest.Records)) > 0 {
+		s.Largest = task
+	}
+}
+
+// handoverMillis bounds how long before a task's logged finish the next one may
+// be launched in its place: the driver frees the core first, and stamps the
+// finish only once it has read the result.
+const handoverMillis = 1000
+
+func (s *stage) isCold(e *executor, span interval) bool {
+	if warmFrom, ok := s.warmFrom[e]; ok {
+		return span.start < warmFrom
+	}
+	if s.warmFrom == nil {
+		s.warmFrom = map[*executor]int64{}
+	}
+	s.warmFrom[e] = span.end - min(span.length()/2, handoverMillis)
+	return true
+}
+
+func (s *stage) sample(task *sparkledger.Task) {
+	samples := &s.samples
+	if len(samples.millis) == maxSamples {
+		return
+	}
+	samples.millis = append(samples.millis, task.Time.Milliseconds())
+	samples.bytes = append(samples.bytes, task.Bytes)
+	samples.records = append(samples.records, task.Records)
+	if task.Cold {
+		samples.coldMillis = append(samples.coldMillis, task.Time.Milliseconds())
+	}
+}
+
+func (r *replay) addFailure(s *stage, task *taskEvent, e *executor, span interval) {
+	s.FailedTasks++
+	s.FailedTime += durationOf(span.length())
+	if len(s.Failures) == maxTaskFailures {
+		return
+	}
+	key := partitionOf(task)
+	r.unresolved[key] = append(r.unresolved[key], failureRef{s, len(s.Failures)})
+	s.Failures = append(s.Failures, sparkledger.TaskFailure{
+		Partition: key.partition,
+		Executor:  e.ID,
+		Span:      span.span(),
+		Reason:    scrub.Text(task.End.Reason, maxLabelBytes),
+		Message:   failureMessage(&task.End),
+	})
+}
+
+func (r *replay) resolveFailures(task *taskEvent, e *executor) {
+	if len(r.unresolved) == 0 {
+		return
+	}
+	key := partitionOf(task)
+	for _, ref := range r.unresolved[key] {
+		ref.stage.Failures[ref.index].PassedOn = e.ID
+	}
+	delete(r.unresolved, key)
+}
+
+var memoryError = regexp.MustCompile(`[\w.]*MemoryError\b(?:: [\w ]{1,60})?`)
+
+// failureMessage words a failure. An exception that wraps a memory error, as
+// "Task failed while writing rows" often does, also names that error.
+func failureMessage(end *taskEndReason) string {
+	if end.Class == "" {
+		return scrub.Text(cmp.Or(end.LossReason, end.Message), maxMessageBytes)
+	}
+	message := scrub.Text(strings.TrimSuffix(end.Class+": "+end.Description, ": "), maxMessageBytes)
+	for line := range strings.Lines(end.Description + "\n" + end.StackTrace) {
+		isFrame := strings.HasPrefix(line, "\tat ") || strings.HasPrefix(line, "    ")
+		if isFrame || !strings.Contains(line, "MemoryError") {
+			continue
+		}
+		cause := scrub.Text(memoryError.FindString(line), maxLabelBytes)
+		if !strings.Contains(message, cause) {
+			message += "; caused by " + cause
+		}
+		break
+	}
+	return message
+}
+
+// closeRunningTasks ends the tasks that no event ended: with their stage, their
+// executor or the run, whichever went first.
+func (r *replay) closeRunningTasks() {
+	for _, task := range r.running {
+		end := min(cmp.Or(task.executor.removed, r.end), r.end)
+		if s := r.stages[task.stage]; s != nil && s.completed != 0 {
+			end = min(end, s.completed)
+		}
+		task.executor.ranTask(interval{task.launched, max(end, task.launched)})
+	}
+}

@@ -1,0 +1,57 @@
+package scrub
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	secretWord = `(?:secret|passw(?:or)?d|passphrase|pwd|token|credential|signature|authorization|cookie|` +
+		`(?:access|api|private|account|secret|encryption)[._-]?key|\bsig|\bsas|user[._]info)s?(?:key|id)?`
+	// A key may go on after its telling word, as in fs.azure.account.key.store.
+	secretKey   = secretWord + `(?:[._-][\w.-]*)?`
+	quoted      = `"[^"]*"|'[^']*'`
+	secretValue = `(?:(?:Basic|Bearer|Negotiate)\s+)?(?:` + quoted + `|\{[^}]*\}|[^\s&;]+)`
+)
+
+// A secret is a pattern whose first group stays and whose rest is hidden. Text
+// without any of its signs is not searched, since patterns are slow.
+type secret struct {
+	signs   []string // in lower case
+	pattern *regexp.Regexp
+	after   string // the end of the match, where that stays too
+}
+
+var secrets = []secret{
+	{[]string{"private key"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*-----|$)`), ""},
+	{[]string{"@"}, regexp.MustCompile(`(://)[^\s/:@]*:\S+@`), "@"},
+	{[]string{"@"}, regexp.MustCompile(`(?i)(https?://|jdbc:oracle:\w+:)[^\s/@]+(?:/[^\s/@]+)?@`), "@"},
+	{[]string{"?"}, regexp.MustCompile(`(://[^\s?]+\?)[^\s"']+`), ""},
+	{[]string{"="}, regexp.MustCompile(`(?i)(` + secretKey + `["']?\s*=>?\s*)` + secretValue), ""},
+	// Before a colon the key must end with its word: Token.scala:41 is a call site.
+	{[]string{":", "->"}, regexp.MustCompile(`(?i)(` + secretWord + `["']?\s*(?::|->)\s*)` + secretValue), ""},
+	{[]string{"--"}, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
+	{[]string{"'", `"`}, regexp.MustCompile(`(?i)((?:` + secretWord + `|identified by)\s+)(?:` + quoted + `)`), ""},
+	{[]string{"bearer"}, regexp.MustCompile(`(?i)(\bBearer\s+)[\w.~+/=-]{8,}`), ""},
+	{[]string{"akia", "asia", "eyj"}, regexp.MustCompile(`()\b(?:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`), ""},
+}
+
+const hidden = "[redacted]"
+
+func redact(s string) string {
+	lower := strings.ToLower(s)
+	for _, secret := range secrets {
+		for _, sign := range secret.signs {
+			if strings.Contains(lower, sign) {
+				s = secret.pattern.ReplaceAllString(s, "${1}"+hidden+secret.after)
+				break
+			}
+		}
+	}
+	return s
+}
+
+var secretName = regexp.MustCompile(`(?i)` + secretKey + `$`)
+
+// IsSecretKey reports whether a property's name says that its value is secret.
+func IsSecretKey(key string) bool { return secretName.MatchString(key) }
