@@ -35,6 +35,9 @@ func (s *sizer) chooseAllocation() {
 
 const jarMaximumMiB = 8192
 
+// AssumedDefaultStep is in Sizing.Assumed if nothing stated YARN's rounding.
+const AssumedDefaultStep = "YARN's default allocation step of 1024 MiB"
+
 var quotedLimit = regexp.MustCompile(`of\s+([0-9.]+)\s+([MG])B\s+physical\s+memory\s+used`)
 
 // allocationFromKills keeps YARN's default step unless a kill message quotes a
@@ -49,7 +52,7 @@ func (s *sizer) allocationFromKills(fallback Allocation) Allocation {
 			}
 		}
 	}
-	s.assume("YARN's default allocation step of 1024 MiB")
+	s.assume(AssumedDefaultStep)
 	return fallback
 }
 

@@ -12,10 +12,11 @@ type Stage struct {
 	End     time.Time // the run's end if the stage never completed
 	Failure string    // shortened; empty unless the stage failed
 
-	SQL    bool // it belongs to a SQL or DataFrame query
-	Join   bool // it zips two shuffled inputs, as a sort-merge or hash join does
-	Python bool // it runs Python workers
-	Files  bool // it reads files through a SQL file scan
+	SQL      bool // it belongs to a SQL or DataFrame query
+	Shuffled bool // it has a shuffled RDD, and so reads a shuffle
+	Join     bool // it zips two shuffled inputs, as a sort-merge or hash join does
+	Python   bool // it runs Python workers
+	Files    bool // it reads files through a SQL file scan
 
 	Tasks     int // planned
 	Succeeded int

@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+
+	"sparkledger"
+)
+
+const ruleHeapOOM = "heap-oom"
+
+func checkHeapOOM(r *review) outcome {
+	fixes := r.driverFixes(ruleHeapOOM)
+	faults := r.open(cause.inHeap)
+	if len(faults) == 0 && len(fixes) == 0 {
+		return r.cleanUnless(sparkledger.GapExecutors, sparkledger.GapTasks)
+	}
+	if len(faults) > 0 {
+		f := Finding{Evidence: r.heapEvidence(faults)}
+		f.Settings, f.Advice = r.moreHeap(r.limits.HeapOOM.GrowthRatio)
+		f.Advice += " More executors or nodes will not help, nor will more overhead: each task needs more heap."
+		fixes = append(fixes, r.undo(fix{Finding: f}, faults))
+	}
+	return flagged(fixes...)
+}
+
+func (r *review) heapEvidence(faults []*fault) string {
+	heap := r.executor.HeapMiB
+	if r.run.Manager() == sparkledger.Local {
+		heap = r.sizing.Driver.HeapMiB
+	}
+	if allCausedBy(faults, probableHeap) {
+		return fmt.Sprintf("%s ended on the signal that the JVM sends itself when its heap runs out%s, with the heap of %s nearly full. That is probably a heap fault, but the message does not say so.",
+			count(len(faults), "executor"), inStage(faults), mibText(heap))
+	}
+	return fmt.Sprintf("The Java heap of %s, shared by %s, ran out %s%s.",
+		mibText(heap), count(int(r.tasksEach()), "task"), count(len(faults), "time"), inStage(faults))
+}
+
+// moreHeap gives each task growth times the heap: by a larger heap where the
+// cluster allows one, and else by fewer cores.
+func (r *review) moreHeap(growth float64) (map[string]string, string) {
+	if r.run.Manager() == sparkledger.Local {
+		heap := roundUp(scale(r.sizing.Driver.HeapMiB, growth), sizeStepMiB)
+		return map[string]string{keyDriverHeap: sparkSize(heap)}, fmt.Sprintf("Raise the heap to %s.", mibText(heap))
+	}
+	now := r.plan.executor
+	wanted := scale(now.HeapMiB, growth)
+	heap := max(r.grownHeap(wanted), now.HeapMiB)
+	settings := map[string]string{}
+	advice := fmt.Sprintf("The container is at the cluster's maximum of %s.", mibText(r.largestMiB()))
+	if heap > now.HeapMiB {
+		settings[keyHeap] = sparkSize(heap)
+		advice = fmt.Sprintf("Raise the heap from %d to %s, in a container of %s.", now.HeapMiB, mibText(heap), mibText(r.executorWith(settings).GrantedMiB))
+	}
+	if heap >= wanted {
+		return settings, advice
+	}
+	if now.Cores < 2 {
+		return settings, advice + " The cluster allows no more, so also cut the data into more partitions."
+	}
+	cores := max(math.Floor(now.Cores*ratio(heap, wanted)), 1)
+	settings[keyCores] = itoa(cores)
+	return settings, fmt.Sprintf("%s Run %s an executor instead of %.0f, so that fewer tasks share the heap.", advice, count(int(cores), "core"), now.Cores)
+}

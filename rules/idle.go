@@ -1,0 +1,142 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"time"
+
+	"sparkledger"
+)
+
+const (
+	keyInstances    = "spark.executor.instances"
+	keyDynamic      = "spark.dynamicAllocation.enabled"
+	keyMinExecutors = "spark.dynamicAllocation.minExecutors"
+	keyMaxExecutors = "spark.dynamicAllocation.maxExecutors"
+	keyIdleTimeout  = "spark.dynamicAllocation.executorIdleTimeout"
+	keyTracking     = "spark.dynamicAllocation.shuffleTracking.enabled"
+	keyShuffleHold  = "spark.dynamicAllocation.shuffleTracking.timeout"
+	keyService      = "spark.shuffle.service.enabled"
+
+	// executorStart is paid for before a new executor takes its first task.
+	executorStart = 5 * time.Second
+)
+
+func checkIdle(r *review) outcome {
+	if unknown, ok := r.lacks(sparkledger.GapTasks, sparkledger.GapStages); ok {
+		return unknown
+	}
+	// A task that was still running has no end event, and would pass for idle time.
+	if !r.run.Complete {
+		return unfinished
+	}
+	if r.plan.wasted {
+		return outcome{}
+	}
+	timeout := r.idleTimeout()
+	idle, freed, restarts := r.idleTime(timeout)
+	held := r.heldSeconds(r.run.Span())
+	if ratio(freed, held) < r.limits.Idle.IdleShare {
+		return outcome{}
+	}
+	executors := r.atOnce(r.run.Span())
+	f := fix{Finding: Finding{Evidence: fmt.Sprintf("Up to %s stood without a task for %s of the %s held (%s).",
+		count(executors, "executor"), timeText(seconds(idle)), timeText(seconds(held)), percent(ratio(idle, held)))}}
+
+	needed := max(int(math.Ceil(float64(r.worst.tasksAtOnce)/r.tasksEach())), 1)
+	surplus := held * (1 - ratio(needed, executors))
+	if surplus >= freed && !r.dynamic() && containerised(r.run) {
+		f.Kind, f.saves = "surplus", timeSaved{held: surplus}
+		f.Evidence += fmt.Sprintf(" The job never has more than %s ready at once.", count(r.worst.tasksAtOnce, "task"))
+		f.Settings = map[string]string{keyInstances: itoa(needed)}
+		f.Advice = fmt.Sprintf("Ask for %s instead of %d.", count(needed, "executor"), executors)
+		f.Method = "The executors that no task could use are saved for the whole run."
+		return flagged(f)
+	}
+	f.Kind = "waiting"
+	f.saves = timeSaved{held: freed, wall: -ratio(restarts, executors) * executorStart.Seconds()}
+	f.Settings, f.Advice = r.releaseAfter(timeout, executors)
+	f.Method = fmt.Sprintf("Each wait is saved from its first %s on, less %s to start the executor again: %s of executor time.",
+		timeText(timeout), timeText(executorStart), timeText(seconds(freed)))
+	return flagged(f)
+}
+
+func (r *review) dynamic() bool { return r.run.Settings.Bool(keyDynamic, false) }
+
+// idleTimeout is Spark's default of a minute, or less for a run of under ten.
+func (r *review) idleTimeout() time.Duration {
+	return min(max((r.run.Span().Duration()/10).Round(10*time.Second), 10*time.Second), time.Minute)
+}
+
+// idleTime adds up the executors' waits that no other finding explains, and the
+// part of them that releasing executors after the timeout would free.
+func (r *review) idleTime(timeout time.Duration) (idle, freed float64, restarts int) {
+	kept := r.keptSpans()
+	for i := range r.run.Executors {
+		e := &r.run.Executors[i]
+		for _, gap := range e.Idle {
+			wait := gap.Duration()
+			for _, span := range kept {
+				wait -= gap.Clip(span).Duration()
+			}
+			idle += max(wait, 0).Seconds()
+			needsRestart := gap.End.Before(r.run.Lifetime(e).End)
+			if wait -= timeout; needsRestart {
+				wait -= executorStart
+			}
+			if wait > 0 {
+				freed += wait.Seconds()
+				if needsRestart {
+					restarts++
+				}
+			}
+		}
+	}
+	return idle, freed, restarts
+}
+
+// keptSpans are the stages that other findings explain, and the times in which
+// executors hold a cache that will be read again.
+func (r *review) keptSpans() []sparkledger.Span {
+	var kept []sparkledger.Span
+	for stage := range maps.Keys(r.explainedStages) {
+		kept = append(kept, stage.Span())
+	}
+	for _, c := range r.cacheLives() {
+		if c.reads > 1 {
+			kept = append(kept, sparkledger.Span{Start: c.stages[0].End, End: c.stages[len(c.stages)-1].Start})
+		}
+	}
+	return kept
+}
+
+// releaseAfter gives the settings that let Spark release an idle executor.
+func (r *review) releaseAfter(timeout time.Duration, executors int) (map[string]string, string) {
+	conf, value := r.run.Settings, itoa(timeout.Seconds())+"s"
+	settings := map[string]string{}
+	advice := fmt.Sprintf("Let dynamic allocation release executors after %s without a task.", timeText(timeout))
+	if !r.dynamic() {
+		// The cap keeps the job from growing beyond what it holds today.
+		settings[keyDynamic], settings[keyMaxExecutors] = "true", itoa(executors)
+	}
+	if duration(conf[keyIdleTimeout], "s", time.Minute) > timeout {
+		settings[keyIdleTimeout] = value
+	}
+	if conf.Int(keyMinExecutors, 0) > 0 {
+		settings[keyMinExecutors] = "0"
+	}
+	if len(r.run.Caches) > 0 {
+		advice += " An executor that holds a cache is kept, so unpersist what is no longer read."
+	}
+	switch {
+	case conf.Bool(keyService, false):
+	case r.run.SparkAtLeast(3, 0):
+		settings[keyTracking], settings[keyShuffleHold] = "true", value
+		advice += " Without a shuffle service, shuffle output that is needed after such a wait is computed again."
+	default:
+		settings[keyService] = "true"
+		advice += " This version of Spark needs the external shuffle service on the nodes for that."
+	}
+	return settings, advice
+}

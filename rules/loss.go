@@ -1,0 +1,127 @@
+package rules
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sparkledger"
+)
+
+// A cause is why an executor or a task ended.
+type cause int
+
+const (
+	released     cause = iota // scale-down, shutdown, or no removal at all
+	unexplained               // lost, with nothing that says why
+	preempted                 // by YARN, for another queue
+	nodeLost                  // includes a reclaimed spot instance
+	physicalKill              // the container's memory limit
+	virtualKill               // YARN's virtual memory limit
+	probableKill              // a bare SIGKILL
+	pythonCap                 // spark.executor.pyspark.memory
+	heapFault                 // an OutOfMemoryError of the heap
+	probableHeap              // the JVM's own out-of-memory kill, going by a full heap
+)
+
+func (c cause) besideHeap() bool {
+	return c == physicalKill || c == virtualKill || c == probableKill || c == pythonCap
+}
+
+func (c cause) inHeap() bool { return c == heapFault || c == probableHeap }
+
+var (
+	exitStatus = regexp.MustCompile(`(?i)(?:exit status:|exited with (?:exit )?code|exitCode:)\s*(-?\d+)`)
+	// Spark 4 adds a list of guesses, which names OutOfMemoryError for any SIGTERM.
+	sparkGuesses = regexp.MustCompile(`Possible causes:.*?(Diagnostics:|$)`)
+	heapWords    = regexp.MustCompile(`Java heap space|GC overhead limit exceeded|Requested array size exceeds|SparkOutOfMemoryError|\(JVM OOM\)`)
+	virtualWords = regexp.MustCompile(`exceeding virtual memory|beyond virtual memory|'VIRTUAL' memory limit|memory limits\. [0-9.]+ [KMGT]?B of [0-9.]+ [KMGT]?B virtual`)
+	killWords    = regexp.MustCompile(`exceeding (physical )?memory limits|beyond physical memory|'PHYSICAL' memory limit|OOMKilled`)
+	releaseWords = regexp.MustCompile(`killed by driver|explicit termination request|spark scale down|after Application shutdown|Shutdown hooks cannot be modified`)
+	nodeWords    = regexp.MustCompile(`\*lost\* node|(?i:worker lost|decommission)|deleted by a user or the framework|not found in the cluster`)
+	quotedUse    = regexp.MustCompile(`([0-9.]+)\s+([KMGT])B\s+of\s+([0-9.]+)\s+([KMGT])B\s+(physical|virtual)\s+memory\s+used`)
+)
+
+// causeIn reads removal reasons or YARN's diagnostics.
+func causeIn(text string) (c cause, status int) {
+	text = sparkGuesses.ReplaceAllString(strings.Join(strings.Fields(text), " "), "")
+	if m := exitStatus.FindStringSubmatch(text); m != nil {
+		status, _ = strconv.Atoi(m[1])
+	}
+	switch {
+	case text == "":
+		return released, status
+	case status == -103 || virtualWords.MatchString(text):
+		return virtualKill, status
+	case status == -104 || killWords.MatchString(text):
+		return physicalKill, status
+	case status == -102 || strings.Contains(text, "was preempted"):
+		return preempted, status
+	case status == 52 || heapWords.MatchString(text):
+		return heapFault, status
+	case releaseWords.MatchString(text), status == -105, status == -107:
+		return released, status
+	case status == -100 || status == -101 || nodeWords.MatchString(text):
+		return nodeLost, status
+	case status == 137:
+		return probableKill, status
+	default:
+		return unexplained, status
+	}
+}
+
+// causeOfLoss weighs an executor's reasons against what its tasks threw and how
+// full its heap was: the JVM kills itself when the heap runs out, and YARN then
+// reports only the signal.
+func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, size sparkledger.Container, threwHeapError bool) cause {
+	c, status := causeIn(strings.Join(e.Reasons, " "))
+	if c != unexplained && c != probableKill {
+		return c
+	}
+	if threwHeapError {
+		return heapFault
+	}
+	ownSignal := 143
+	if strings.Contains(run.Settings["spark.executor.extraJavaOptions"], "kill -9") {
+		ownSignal = 137
+	}
+	const fullShare = 0.85
+	if status == ownSignal && run.Manager() == sparkledger.YARN && ratio(e.Peak.Heap, size.HeapMiB*mib) >= fullShare {
+		return probableHeap
+	}
+	if c == probableKill && !containerised(run) {
+		return unexplained // there is no limit to exceed
+	}
+	return c
+}
+
+// causeOfException tells memory errors from the rest.
+func causeOfException(message string) cause {
+	switch {
+	case heapWords.MatchString(message):
+		return heapFault
+	case strings.Contains(message, "MemoryError") && !strings.Contains(message, "OutOf"):
+		return pythonCap
+	default:
+		return unexplained
+	}
+}
+
+// quotedMiB reads "2.1 GB of 2 GB physical memory used"; kind is "physical" or
+// "virtual". Both are zero if YARN cut the figures from its message.
+func quotedMiB(text, kind string) (used, limit int64) {
+	inMiB := func(number, unit string) int64 {
+		n, _ := strconv.ParseFloat(number, 64)
+		return int64(n * map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1024, "T": 1 << 20}[unit])
+	}
+	for _, m := range quotedUse.FindAllStringSubmatch(text, -1) {
+		if m[5] == kind {
+			used, limit = max(used, inMiB(m[1], m[2])), inMiB(m[3], m[4])
+		}
+	}
+	return used, limit
+}
+
+func containerised(run *sparkledger.Run) bool {
+	return run.Manager() == sparkledger.YARN || run.Manager() == sparkledger.Kubernetes
+}

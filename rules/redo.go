@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"sparkledger"
+)
+
+// undo prices a fix that ends the given faults, and claims what they caused.
+func (r *review) undo(f fix, faults []*fault) fix {
+	f.faults = faults
+	f.stages = append(f.stages, r.harmedBy(faults)...)
+	if f.Stage == nil {
+		f.Stage = refer(firstStage(faults))
+	}
+	if r.failed() && slices.ContainsFunc(stagesOf(faults), aborted) {
+		f.wasted, f.Method = true, methodWasted
+		return f
+	}
+	lost := r.lostIn(r.harmedBy(faults))
+	f.saves = f.saves.plus(lost)
+	f.Method += fmt.Sprintf("Failed and repeated tasks, and the executors that waited for them, took %v.", lost)
+	if r.executorWith(f.Settings).GrantedMiB > r.plan.executor.GrantedMiB {
+		f.Method += " The cost of the larger container is taken off."
+	}
+	return f
+}
+
+func aborted(stage *sparkledger.Stage) bool {
+	return stage.Failure != "" || stage.Succeeded < stage.Tasks
+}
+
+// harmedBy lists the unclaimed stages that the faults struck. If an executor
+// was lost, so was its output: stages that failed to fetch it or made it again
+// are included.
+func (r *review) harmedBy(faults []*fault) []*sparkledger.Stage {
+	struck := stagesOf(faults)
+	outputLost := slices.ContainsFunc(faults, func(f *fault) bool { return f.lost })
+	var harmed []*sparkledger.Stage
+	for i := range r.run.Stages {
+		stage := &r.run.Stages[i]
+		echo := outputLost && (stage.RedoneTasks > 0 || failedFetch(stage) || r.repeats(stage))
+		if !r.explainedStages[stage] && (echo || slices.Contains(struck, stage)) {
+			harmed = append(harmed, stage)
+		}
+	}
+	return harmed
+}
+
+func failedFetch(stage *sparkledger.Stage) bool {
+	return slices.ContainsFunc(stage.Failures, func(f sparkledger.TaskFailure) bool { return f.Reason == "FetchFailed" })
+}
+
+// repeats reports whether a stage attempt redoes one that had succeeded.
+func (r *review) repeats(stage *sparkledger.Stage) bool {
+	return stage.Attempt > 0 && slices.ContainsFunc(r.run.Stages, func(s sparkledger.Stage) bool {
+		return s.ID == stage.ID && s.Attempt < stage.Attempt && s.Failure == ""
+	})
+}
+
+// lostIn adds up failed and repeated work, and the idling that followed it.
+func (r *review) lostIn(stages []*sparkledger.Stage) (lost timeSaved) {
+	for _, stage := range stages {
+		if r.repeats(stage) {
+			lost = lost.plus(r.endSooner(stage, stage.Span().Duration()))
+			continue
+		}
+		redone := time.Duration(stage.RedoneTasks) * stage.MedianTime
+		work := r.lessWork(stage, stage.FailedTime+redone)
+		// What the stage took beyond its useful work bounds the delay, and so does
+		// the time in which slots stood empty after the first failure.
+		useful := max(r.spread(stage, stage.TaskTime-redone), stage.Slowest.Time)
+		delay := max(r.working(stage).Duration()-useful, 0).Seconds()
+		if len(stage.Failures) > 0 {
+			after := sparkledger.Span{Start: stage.Failures[0].Span.End, End: stage.End}
+			executors := float64(max(r.atOnce(stage.Span()), 1))
+			absent := executors*after.Duration().Seconds() - r.heldSeconds(after)
+			waited := min(r.idleSeconds(after), max(delay*executors-work.held, 0))
+			work.held += waited
+			work.wall = min(work.wall+(waited+absent)/executors, delay)
+		}
+		lost = lost.plus(work)
+	}
+	return lost
+}

@@ -1,0 +1,124 @@
+// Package rules diagnoses waste in Spark runs. A rule is a pure function of a
+// run, its job's recent history and the thresholds, and answers flagged, clean
+// or not assessed.
+package rules
+
+import (
+	"embed"
+
+	"sparkledger"
+)
+
+// A Rule finds one cause of waste.
+type Rule struct {
+	Name  string
+	Title string
+
+	check func(*review) outcome
+}
+
+// All lists the rules in the order in which their fixes are applied. Causes
+// come before their symptoms, and fixes that enlarge a container before those
+// that save, so that no saving is overstated.
+func All() []Rule {
+	return []Rule{
+		{"fleet", "Executors that do not suit the nodes", checkFleet},
+		{"skew", "One partition holds far more data than the rest", checkSkew},
+		{ruleHeapOOM, "The Java heap ran out", checkHeapOOM},
+		{ruleOverhead, "Too little memory beside the heap", checkOverhead},
+		{"lost-work", "Work that had to be done again", checkLostWork},
+		{"cache", "A cache that does not pay", checkCache},
+		{"spill", "Tasks spill to disk", checkSpill},
+		{"gc", "Time lost to garbage collection", checkGC},
+		{"straggler", "A slow task without more data", checkStraggler},
+		{"tiny-tasks", "Tasks too short to pay for their scheduling", checkTinyTasks},
+		{"idle", "Executors held without tasks", checkIdle},
+		{"rounding", "YARN grants far more than is asked for", checkRounding},
+		{"oversized", "Executors far larger than their peaks", checkOversized},
+		{"config", "Old or ineffective settings", checkConfig},
+		{"regression", "A job that has become dearer", checkRegression},
+	}
+}
+
+//go:embed pages
+var pages embed.FS
+
+// Page is the rule's manual page, in Markdown.
+func (r Rule) Page() string {
+	page, _ := pages.ReadFile("pages/" + r.Name + ".md") // a test proves that each exists
+	return string(page)
+}
+
+// Input is one attempt to be judged.
+type Input struct {
+	Record  sparkledger.Record // the whole application, in full
+	Run     *sparkledger.Run   // one of Record.Runs; nil if only YARN knows the application
+	Cluster sparkledger.Cluster
+	Rate    sparkledger.Rate
+}
+
+// A Verdict is what the rules say of one attempt. A rule that appears in
+// neither list found it clean.
+type Verdict struct {
+	Findings    []Finding
+	NotAssessed []NotAssessed
+	Settings    map[string]string // those of all findings; they never contradict
+}
+
+// A Finding is one cause of waste, with its fix.
+type Finding struct {
+	Rule     string
+	Kind     string // empty for a rule that has no kinds
+	Evidence string
+	Advice   string
+	Settings map[string]string
+
+	// Share is the part of the attempt's cost that the fix saves once the fixes
+	// before it are applied. The shares of a verdict add up to less than one.
+	Share  float64
+	Method string // how Share was worked out
+
+	Stage *StageRef // nil if no single stage is at fault
+}
+
+// A StageRef names a stage attempt.
+type StageRef struct {
+	ID, Attempt int
+}
+
+// NotAssessed says why a rule could not judge an attempt.
+type NotAssessed struct {
+	Rule    string
+	Kind    string // set if only this kind lacks evidence, and the others are clean
+	Reason  string
+	Setting string // "key=value" that would supply the evidence, if one would
+}
+
+// outcome is a rule's answer. The zero value is clean.
+type outcome struct {
+	fixes   []fix
+	unknown *NotAssessed
+}
+
+func flagged(fixes ...fix) outcome { return outcome{fixes: fixes} }
+
+func notAssessed(reason, setting string) outcome {
+	return outcome{unknown: &NotAssessed{Reason: reason, Setting: setting}}
+}
+
+// A fix is a finding with its effect on the run.
+type fix struct {
+	Finding
+	saves  timeSaved
+	stages []*sparkledger.Stage // whose waste it explains; later rules leave them alone
+	faults []*fault             // likewise
+	wasted bool                 // the attempt failed, and bought nothing
+	atMost float64              // if set, the fix brings the run's cost down to this
+}
+
+func refer(stage *sparkledger.Stage) *StageRef {
+	if stage == nil {
+		return nil
+	}
+	return &StageRef{ID: stage.ID, Attempt: stage.Attempt}
+}
