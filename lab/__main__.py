@@ -1,9 +1,17 @@
 """Runs real Spark, History Server and YARN on loopback. See docs/lab.md."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from lab import install, servers
+from lab.accuracy import accuracy
+from lab.cluster import Cluster, LabError
+from lab.kept import KeptRuns
+from lab.prove import prove
+from lab.record import record
+from lab.scenarios import FAULTY, SCENARIOS, Scenario
+from lab.submit import submit
 
 
 def setting(text: str) -> tuple[str, str]:
@@ -11,26 +19,78 @@ def setting(text: str) -> tuple[str, str]:
     return key, value
 
 
-def main() -> None:
+def folder(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def faulty(name: str) -> Scenario:
+    if name not in FAULTY:
+        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(FAULTY)}")
+    return FAULTY[name]
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m lab", description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("install")
-    history = commands.add_parser("history")
+    add = parser.add_subparsers(dest="command", required=True).add_parser
+    add("install", help="fetch Spark and YARN; the other commands do so when they need to")
+
+    up = add("up", help="start a ResourceManager, a NodeManager and a History Server")
+    up.add_argument("--minimum-allocation", type=int, default=1024, metavar="MIB")
+    down = add("down", help="stop them")
+    run = add("run", help="run scenarios on the cluster that is up, and print their application ids")
+    run.add_argument("scenarios", nargs="+", choices=SCENARIOS, metavar="SCENARIO", help=", ".join(SCENARIOS))
+    for command in (up, down, run):
+        command.add_argument("--state", type=folder, default=install.cache() / "cluster")
+        command.add_argument("--port", type=int, default=8088, help="the first of nine ports")
+
+    history = add("history", help="run a lone History Server in the foreground")
     history.add_argument("--spark", choices=install.SPARK_VERSIONS, default=install.SPARK_VERSIONS[0])
-    history.add_argument("--logs", type=Path, required=True)
-    manager = commands.add_parser("resourcemanager")
-    manager.add_argument("--state", type=Path, required=True)
+    history.add_argument("--logs", type=folder, required=True)
+    manager = add("resourcemanager", help="run a lone ResourceManager in the foreground")
+    manager.add_argument("--state", type=folder, required=True)
     for command in (history, manager):
         command.add_argument("--port", type=int, required=True)
         command.add_argument("--conf", type=setting, action="append", default=[], metavar="KEY=VALUE")
-    args = parser.parse_args()
-    install.install()
-    if args.command == "history":
-        servers.history_server(args.spark, args.logs, args.port, dict(args.conf)).replace_this_process()
-    if args.command == "resourcemanager":
-        servers.write_yarn_configuration(args.state, args.port, dict(args.conf))
-        servers.yarn_server(servers.RESOURCE_MANAGER, args.state).replace_this_process()
+
+    recorder = add("record", help="record testdata/yarn again")
+    add("accuracy", help="compare the recorded runs with the ResourceManager, for docs/accuracy.md")
+    proof = add("prove", help="rerun faulty jobs with the advised settings, for docs/proof.md")
+    proof.add_argument("scenarios", nargs="*", type=faulty, metavar="SCENARIO", help=", ".join(FAULTY))
+    proof.add_argument("--work", type=folder, default=install.cache() / "proof", help="where runs are kept")
+    proof.add_argument("--fresh", action="store_true", help="do not reuse kept runs")
+    for command in (recorder, proof):
+        command.add_argument("--port", type=int, default=8100, help="the first of eight ports")
+    return parser.parse_args()
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.command not in ("down", "accuracy"):
+        install.install()
+    match args.command:
+        case "up":
+            cluster = Cluster(args.state, args.port)
+            cluster.up(args.minimum_allocation, history=True)
+            print(f"ResourceManager {cluster.url}\nHistory Server  {cluster.history_url}")
+        case "down":
+            Cluster(args.state, args.port).down()
+        case "run":
+            for name in args.scenarios:
+                print(submit(Cluster(args.state, args.port), SCENARIOS[name]))
+        case "history":
+            servers.history_server(args.spark, args.logs, args.port, dict(args.conf)).replace_this_process()
+        case "resourcemanager":
+            servers.write_yarn_configuration(args.state, args.port, dict(args.conf))
+            servers.yarn_server(servers.RESOURCE_MANAGER, args.state).replace_this_process()
+        case "record":
+            record(args.port)
+        case "accuracy":
+            accuracy()
+        case "prove":
+            prove(args.scenarios or list(FAULTY.values()), KeptRuns(args.work, args.port), fresh=args.fresh)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main(parse_arguments())
+    except LabError as error:
+        sys.exit(f"lab: {error}")

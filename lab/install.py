@@ -15,6 +15,7 @@ COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy
 
 LAB = Path(__file__).resolve().parent
 PROJECT = LAB.parent
+JOBS = LAB / "jobs"
 
 
 def cache() -> Path:
@@ -43,23 +44,23 @@ def spark_environment(version: str) -> dict[str, str]:
 
 
 def install() -> None:
-    """Fetches whatever is missing. Safe to repeat, to interrupt and to run twice at once."""
-    cache().mkdir(parents=True, exist_ok=True)
-    with (cache() / "install.lock").open("w") as lock:
+    for version in SPARK_VERSIONS:
+        ensure(spark_home(version).parent, partial(_fetch_spark, version))
+    ensure(hadoop_jars(), _fetch_hadoop)
+
+
+def ensure(folder: Path, make: Callable[[Path], None]) -> Path:
+    """Makes a folder of the cache if it is missing. Safe to interrupt, and to run twice at once."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with Path(f"{folder}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for version in SPARK_VERSIONS:
-            _ensure(spark_home(version).parent, partial(_fetch_spark, version))
-        _ensure(hadoop_jars(), _fetch_hadoop)
-
-
-def _ensure(folder: Path, fetch: Callable[[Path], None]) -> None:
-    if folder.exists():
-        return
-    print(f"installing {folder}", file=sys.stderr)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        unfinished = Path(scratch) / folder.name
-        fetch(unfinished)
-        unfinished.rename(folder)
+        if not folder.exists():
+            print(f"making {folder}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                unfinished = Path(scratch) / folder.name
+                make(unfinished)
+                unfinished.rename(folder)
+    return folder
 
 
 def _fetch_spark(version: str, folder: Path) -> None:

@@ -94,12 +94,15 @@ def _node(state: Path) -> Settings:
         "yarn.nodemanager.log-dirs": str(state / "containers"),
         "yarn.nodemanager.resource.memory-mb": "49152",
         "yarn.nodemanager.resource.cpu-vcores": "24",
+        "yarn.scheduler.maximum-allocation-mb": "16384",
         "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
         # Hadoop 3 leaves enforcement to cgroups, even where they are off, and so by default kills nothing.
         "yarn.nodemanager.resource.memory.enforced": "false",
         "yarn.nodemanager.vmem-check-enabled": "false",
         "yarn.nodemanager.container-monitor.interval-ms": "1000",
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "200",
+        # The NodeManager starts before the ResourceManager listens.
+        "yarn.resourcemanager.connect.retry-interval.ms": "500",
     }
 
 

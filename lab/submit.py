@@ -1,0 +1,93 @@
+"""Runs one scenario on a cluster."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from lab import jvm
+from lab.cluster import Cluster, LabError, wait_until
+from lab.install import JOBS, spark_environment, spark_home
+from lab.scenarios import Scenario
+from lab.servers import LIGHT_JVM, Settings
+
+SHARED_MODULES = [JOBS / "common.py", JOBS / "model_store.py"]
+
+DEFAULTS = {
+    # With the default overhead of 384 MiB, this heap fills a container of 1024 MiB exactly.
+    "spark.executor.memory": "640m",
+    "spark.executor.instances": "2",
+    "spark.ui.enabled": "false",
+    "spark.eventLog.enabled": "true",
+    "spark.eventLog.compress": "true",
+    "spark.eventLog.logStageExecutorMetrics": "true",
+    "spark.eventLog.logBlockUpdates.enabled": "true",
+    "spark.executor.processTreeMetrics.enabled": "true",
+    "spark.executor.metrics.pollingInterval": "500ms",
+}
+
+
+def submit(cluster: Cluster, scenario: Scenario) -> str:
+    """Returns the application's id once the ResourceManager has closed its account, whatever the outcome."""
+    settings = {"spark.app.name": scenario.name, **DEFAULTS, **_plumbing(cluster, scenario.spark), **scenario.settings}
+    job, *arguments = scenario.command.split()
+    command = [
+        str(spark_home(scenario.spark) / "bin" / "spark-submit"),
+        "--master=yarn",
+        *(f"--conf={key}={value}" for key, value in settings.items()),
+        str(JOBS / job),
+        *arguments,
+    ]
+    environment = {
+        **spark_environment(scenario.spark),
+        "HADOOP_CONF_DIR": str(cluster.state / "conf"),
+        "HADOOP_USER_NAME": scenario.user,
+    }
+    with (
+        tempfile.NamedTemporaryFile(dir=cluster.state, prefix=f"{scenario.name}-", suffix=".log", delete=False) as log,
+        subprocess.Popen(command, env=environment, cwd=cluster.state, stdout=log, stderr=log) as client,
+    ):
+        app_id = _application_id(client, Path(log.name))
+        if scenario.kill_after is not None:
+            time.sleep(scenario.kill_after)
+            cluster.kill(app_id, scenario.user)
+    wait_until(f"{app_id} to end", lambda: cluster.application(app_id)["state"] in ("FINISHED", "FAILED", "KILLED"))
+    print(f"{scenario.name}: {app_id} {cluster.application(app_id)['finalStatus']}", file=sys.stderr)
+    return app_id
+
+
+def _plumbing(cluster: Cluster, version: str) -> Settings:
+    """The settings that tie a run to this machine's folders and to loopback."""
+    jars = jvm.spark_jars(version)
+    # The archive is used only by a JVM whose class path begins with the jars that it was made from.
+    classpath = f"{jars}:{jvm.functions_jar(version)}"
+    archive = f"-XX:SharedArchiveFile={jvm.class_archive(version)}"
+    settings = {
+        "spark.eventLog.dir": cluster.event_logs.as_uri(),
+        "spark.yarn.stagingDir": (cluster.state / "staging").as_uri(),
+        "spark.yarn.jars": f"local:{jars}",
+        "spark.submit.pyFiles": ",".join(map(str, SHARED_MODULES)),
+        "spark.pyspark.python": sys.executable,
+        "spark.driver.extraClassPath": classpath,
+        "spark.executor.extraClassPath": classpath,
+        "spark.driver.extraJavaOptions": f"{LIGHT_JVM} {archive}",
+        "spark.yarn.am.extraJavaOptions": f"{LIGHT_JVM} {archive}",
+        # Executors keep the JVM's own choice of collector, which shapes the heap peaks that the rules read.
+        "spark.executor.extraJavaOptions": f"-XX:TieredStopAtLevel=1 {archive}",
+    }
+    for container in ("spark.yarn.appMasterEnv", "spark.executorEnv"):
+        settings[f"{container}.SPARK_LOCAL_IP"] = "127.0.0.1"
+        settings[f"{container}.SPARK_LOCAL_HOSTNAME"] = "localhost"
+    return settings
+
+
+def _application_id(client: subprocess.Popen[bytes], log: Path) -> str:
+    while True:
+        ended = client.poll() is not None
+        if found := re.search(r"Submitted application (\w+)\n", log.read_text()):
+            return found[1]
+        if ended:
+            raise LabError(f"spark-submit did not submit the application: see {log}")
+        time.sleep(0.5)

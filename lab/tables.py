@@ -1,0 +1,19 @@
+"""Keeps a measured table up to date in a page of the manual."""
+
+from lab.install import PROJECT
+
+BEGIN = "<!-- measured -->\n"
+END = "<!-- end of measured -->\n"
+
+
+def markdown(rows: list[dict[str, str]]) -> str:
+    """A table whose headings are the rows' keys."""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def publish(page: str, tables: str) -> None:
+    path = PROJECT / "docs" / page
+    before, rest = path.read_text().split(BEGIN)
+    _, after = rest.split(END)
+    path.write_text(before + BEGIN + tables + END + after)
