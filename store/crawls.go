@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"sparkledger"
+)
+
+// A Crawl is one pass over one source.
+type Crawl struct {
+	Cluster      string
+	Source       string
+	Start, End   time.Time
+	Listed       int
+	Read         int
+	Failed       int
+	Error        string           // empty unless the source could not be crawled
+	OldestListed time.Time        // zero if nothing was listed
+	Gap          sparkledger.Span // a time whose logs may have been deleted unread
+}
+
+// SaveCrawl adds a crawl to the history.
+func (s *Store) SaveCrawl(ctx context.Context, c Crawl) error {
+	return s.write(ctx, func(q *session) error {
+		return q.exec(ctx, `INSERT INTO crawl (`+crawlColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			c.Cluster, c.Source, millis(c.Start), millis(c.End), c.Listed, c.Read, c.Failed, c.Error,
+			millis(c.OldestListed), millis(c.Gap.Start), millis(c.Gap.End))
+	})
+}
+
+const crawlColumns = `cluster, source, start_ms, end_ms, listed, read, failed, error, oldest_listed_ms, gap_start_ms, gap_end_ms`
+
+// Crawls gives every crawl, oldest first.
+func (s *Store) Crawls(ctx context.Context) ([]Crawl, error) {
+	return s.crawls(ctx, `ORDER BY id`)
+}
+
+// LastGoodCrawl gives the latest crawl of a source that ended without an error.
+// ok is false if there has been none.
+func (s *Store) LastGoodCrawl(ctx context.Context, cluster, source string) (crawl Crawl, ok bool, err error) {
+	crawls, err := s.crawls(ctx, `WHERE cluster = ? AND source = ? AND error = '' ORDER BY id DESC LIMIT 1`, cluster, source)
+	if err != nil || len(crawls) == 0 {
+		return Crawl{}, false, err
+	}
+	return crawls[0], true, nil
+}
+
+func (s *Store) crawls(ctx context.Context, clauses string, args ...any) ([]Crawl, error) {
+	var crawls []Crawl
+	err := s.read(ctx, func(q *session) error {
+		return q.each(ctx, `SELECT `+crawlColumns+` FROM crawl `+clauses, args, func(rows *sql.Rows) error {
+			var c Crawl
+			err := rows.Scan(&c.Cluster, &c.Source, storedTime{&c.Start}, storedTime{&c.End}, &c.Listed, &c.Read, &c.Failed, &c.Error,
+				storedTime{&c.OldestListed}, storedTime{&c.Gap.Start}, storedTime{&c.Gap.End})
+			crawls = append(crawls, c)
+			return err
+		})
+	})
+	return crawls, err
+}

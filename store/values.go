@@ -1,0 +1,43 @@
+package store
+
+import (
+	"database/sql"
+	"strings"
+	"time"
+
+	"sparkledger"
+)
+
+// millis is a time as it is stored, with NULL for the zero time.
+func millis(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
+}
+
+// storedTime scans what millis stored.
+type storedTime struct{ t *time.Time }
+
+func (s storedTime) Scan(value any) error {
+	*s.t = time.Time{}
+	if ms, ok := value.(int64); ok {
+		*s.t = timeOf(ms)
+	}
+	return nil
+}
+
+func timeOf(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
+
+func splitList[T ~string](commaSeparated string) []T {
+	var items []T
+	for item := range strings.FieldsFuncSeq(commaSeparated, func(r rune) bool { return r == ',' }) {
+		items = append(items, T(item))
+	}
+	return items
+}
+
+func joinGaps(gaps []sparkledger.Gap) string {
+	names := make([]string, len(gaps))
+	for i, gap := range gaps {
+		names[i] = string(gap)
+	}
+	return strings.Join(names, ",")
+}

@@ -1,0 +1,143 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"strings"
+
+	"sparkledger"
+)
+
+// SaveApplications stores the ResourceManager's accounts. What it no longer says
+// of an application is kept from before, and so is the first allocation seen.
+func (s *Store) SaveApplications(ctx context.Context, cluster string, apps []sparkledger.Application) error {
+	return s.write(ctx, func(q *session) error {
+		for _, app := range apps {
+			if err := q.saveAccount(ctx, cluster, app); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *session) saveAccount(ctx context.Context, cluster string, app sparkledger.Application) error {
+	// A user without view access is given no times, and so nothing to charge.
+	if app.Start.IsZero() || app.Start.UnixMilli() <= 0 {
+		return nil
+	}
+	id, err := s.applicationRow(ctx, cluster, app.ID)
+	if err != nil {
+		return err
+	}
+	stored, err := s.account(ctx, id, app.ID)
+	if err != nil {
+		return err
+	}
+	if stored != nil {
+		app = mergeAccounts(app, *stored)
+	}
+	if app.End.Before(app.Start) {
+		app.End = app.Start
+	}
+	err = s.exec(ctx, `REPLACE INTO yarn_account VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		id, app.Name, app.User, app.Queue, app.Type, strings.Join(app.Tags, ","), app.FinalStatus, app.Diagnostics,
+		millis(app.Start), millis(app.End), app.Finished,
+		app.MiBSeconds, app.VcoreSeconds, app.PreemptedMiBSeconds, app.PreemptedContainers,
+		app.Allocation.MinimumMiB, app.Allocation.StepMiB, app.Allocation.MaximumMiB)
+	if err != nil {
+		return err
+	}
+	return s.widen(ctx, id, app.Span())
+}
+
+// mergeAccounts takes the later of two accounts, and fills its blanks from the
+// other. Usage only grows: a restarted ResourceManager may report less, or none.
+func mergeAccounts(app, stored sparkledger.Application) sparkledger.Application {
+	allocation := cmp.Or(stored.Allocation, app.Allocation)
+	later, other := app, stored
+	if !app.Finished && (stored.Finished || stored.End.After(app.End)) {
+		later, other = stored, app
+	}
+	later.Allocation = allocation
+	later.Name = cmp.Or(later.Name, other.Name)
+	later.User = cmp.Or(later.User, other.User)
+	later.Queue = cmp.Or(later.Queue, other.Queue)
+	later.Type = cmp.Or(later.Type, other.Type)
+	later.FinalStatus = cmp.Or(later.FinalStatus, other.FinalStatus)
+	// While an application runs, its diagnostics only say what it waits for.
+	if other.Finished {
+		later.Diagnostics = cmp.Or(later.Diagnostics, other.Diagnostics)
+	}
+	if len(later.Tags) == 0 {
+		later.Tags = other.Tags
+	}
+	if later.End.Before(later.Start) {
+		later.End = other.End
+	}
+	later.MiBSeconds = max(later.MiBSeconds, other.MiBSeconds)
+	later.VcoreSeconds = max(later.VcoreSeconds, other.VcoreSeconds)
+	later.PreemptedMiBSeconds = max(later.PreemptedMiBSeconds, other.PreemptedMiBSeconds)
+	later.PreemptedContainers = max(later.PreemptedContainers, other.PreemptedContainers)
+	return later
+}
+
+const yarnColumns = `y.application, y.name, y.user, y.queue, y.type, y.tags, y.final_status, y.diagnostics,
+	y.start_ms, y.end_ms, y.finished, y.mib_seconds, y.vcore_seconds, y.preempted_mib_seconds, y.preempted_containers,
+	y.minimum_mib, y.step_mib, y.maximum_mib`
+
+func scanAccount(rows *sql.Rows) (application int64, app *sparkledger.Application, err error) {
+	app = &sparkledger.Application{}
+	var tags string
+	err = rows.Scan(&application, &app.Name, &app.User, &app.Queue, &app.Type, &tags, &app.FinalStatus, &app.Diagnostics,
+		storedTime{&app.Start}, storedTime{&app.End}, &app.Finished,
+		&app.MiBSeconds, &app.VcoreSeconds, &app.PreemptedMiBSeconds, &app.PreemptedContainers,
+		&app.Allocation.MinimumMiB, &app.Allocation.StepMiB, &app.Allocation.MaximumMiB)
+	app.Tags = splitList[string](tags)
+	return application, app, err
+}
+
+// account is YARN's account of an application, or nil.
+func (s *session) account(ctx context.Context, application int64, appID string) (app *sparkledger.Application, err error) {
+	err = s.each(ctx, `SELECT `+yarnColumns+` FROM yarn_account y WHERE application = ?`, []any{application},
+		func(rows *sql.Rows) error {
+			_, app, err = scanAccount(rows)
+			app.ID = appID
+			return err
+		})
+	return app, err
+}
+
+// SaveNodes replaces the node types of a cluster. An empty list changes nothing.
+func (s *Store) SaveNodes(ctx context.Context, cluster string, nodes []sparkledger.NodeType) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	return s.write(ctx, func(q *session) error {
+		if err := q.exec(ctx, `DELETE FROM node_type WHERE cluster = ?`, cluster); err != nil {
+			return err
+		}
+		for _, n := range nodes {
+			if err := q.exec(ctx, `INSERT INTO node_type VALUES (?, ?, ?, ?, ?)`, cluster, n.Name, n.Cores, n.MiB, n.Count); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Nodes gives the node types that each cluster last reported.
+func (s *Store) Nodes(ctx context.Context) (map[string][]sparkledger.NodeType, error) {
+	nodes := map[string][]sparkledger.NodeType{}
+	err := s.read(ctx, func(q *session) error {
+		return q.each(ctx, `SELECT cluster, name, cores, mib, count FROM node_type ORDER BY rowid`, nil, func(rows *sql.Rows) error {
+			var cluster string
+			var n sparkledger.NodeType
+			err := rows.Scan(&cluster, &n.Name, &n.Cores, &n.MiB, &n.Count)
+			nodes[cluster] = append(nodes[cluster], n)
+			return err
+		})
+	})
+	return nodes, err
+}
