@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"sparkledger/internal/config"
+	"sparkledger/internal/period"
+	"sparkledger/internal/version"
+)
+
+type flags struct {
+	Sources []string `arg:"" optional:"" name:"source" help:"A History Server's URL, or an event log file, zip or folder. With none, the configured clusters are crawled."`
+
+	Config  string           `placeholder:"FILE" help:"The configuration (default: sparkledger.toml, if present)."`
+	DB      string           `name:"db" placeholder:"FILE" default:"sparkledger.db" help:"The database (default: sparkledger.db)."`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	YARN        []string `group:"What to crawl" name:"yarn" placeholder:"URL" help:"A ResourceManager. Repeat it for an HA pair."`
+	Cluster     string   `group:"What to crawl" placeholder:"NAME" help:"The cluster that the sources belong to; with no source, the only one to crawl."`
+	Since       string   `group:"What to crawl" placeholder:"DATE" help:"Leave out applications that ended before this day (2026-12-14) or time (RFC 3339)."`
+	Refetch     bool     `group:"What to crawl" help:"Read every log again, stored or not."`
+	Rate        *float64 `group:"What to crawl" placeholder:"N" help:"Requests a second for each server, retries included (default: 10)."`
+	Concurrency *int     `group:"What to crawl" placeholder:"N" help:"Logs to read at once from each source (default: 4)."`
+
+	Metrics   string `group:"Monitoring" placeholder:"FILE" help:"Write a Prometheus textfile."`
+	LogFormat string `group:"Monitoring" placeholder:"FORMAT" enum:"text,json" default:"text" help:"text or json."`
+	Quiet     bool   `group:"Monitoring" help:"Print only warnings and errors, as cron wants it."`
+
+	Check  bool   `group:"In place of a crawl" help:"Test the configuration and each source, and store nothing."`
+	Backup string `group:"In place of a crawl" placeholder:"FILE" help:"Copy the database to FILE."`
+	Prune  *int   `group:"In place of a crawl" placeholder:"DAYS" help:"Drop the stages and caches of runs older than DAYS. Their cost stays."`
+}
+
+const description = "Reads Spark event logs and YARN's accounts into a database, from which report prices them. It is safe to repeat: run it hourly."
+
+const examples = `
+Examples:
+  crawl http://history.example.com:18080
+  crawl http://history.example.com:18080 --yarn http://rm.example.com:8088
+  crawl /var/log/spark-events downloads/eventLogs-app-1.zip
+  crawl --config /etc/sparkledger/sparkledger.toml --check
+  crawl --since 2026-12-14 --rate 2
+  crawl --backup backup.db --prune 180
+
+Exit status:
+  0  done
+  1  failed
+  2  wrong usage or configuration
+  3  done, but some applications could not be read
+`
+
+// errAnswered means that --help or --version has done all there was to do.
+var errAnswered = errors.New("answered")
+
+func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
+	var f flags
+	answered := false
+	parser := kong.Must(&f,
+		kong.Name("crawl"),
+		kong.Description(description),
+		kong.Writers(stdout, stderr),
+		kong.Vars{"version": "sparkledger crawl " + version.String()},
+		kong.Exit(func(int) { answered = true }),
+		kong.Help(func(options kong.HelpOptions, ctx *kong.Context) error {
+			err := kong.DefaultHelpPrinter(options, ctx)
+			fmt.Fprint(ctx.Stdout, examples)
+			return err
+		}),
+	)
+	_, err := parser.Parse(args)
+	if answered {
+		return nil, errAnswered
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &f, f.check()
+}
+
+func (f *flags) maintains() bool { return f.Backup != "" || f.Prune != nil }
+
+func (f *flags) check() error {
+	const mostDays = 36500
+	switch {
+	case f.DB == "":
+		return errors.New("--db needs a file name")
+	case f.Prune != nil && (*f.Prune < 1 || *f.Prune > mostDays):
+		return fmt.Errorf("--prune: must be from 1 to %d days", mostDays)
+	case f.maintains() && (f.Check || len(f.Sources) > 0 || len(f.YARN) > 0 || f.Cluster != ""):
+		return errors.New("--backup and --prune work on the whole database and do not crawl; give them no source, --cluster or --check")
+	}
+	return nil
+}
+
+// loadConfig reads the configuration and lets the flags override it.
+func (f *flags) loadConfig() (*config.Config, error) {
+	cfg, err := config.Load(f.Config)
+	if err != nil {
+		return nil, err
+	}
+	if f.Rate != nil {
+		cfg.Crawl.Rate = *f.Rate
+	}
+	if f.Concurrency != nil {
+		cfg.Crawl.Concurrency = *f.Concurrency
+	}
+	if err := cfg.Crawl.Validate(); err != nil {
+		return nil, fmt.Errorf("--%w", err)
+	}
+	return cfg, nil
+}
+
+func (f *flags) since(zone *time.Location) (time.Time, error) {
+	text := strings.TrimSpace(f.Since)
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return period.StartOfDay(day, zone), nil
+	}
+	if moment, err := time.Parse(time.RFC3339, text); err == nil {
+		return moment, nil
+	}
+	return time.Time{}, fmt.Errorf("--since: %q is not a day such as 2026-12-14 or a time such as 2026-12-14T06:00:00Z", f.Since)
+}

@@ -1,0 +1,132 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"sparkledger"
+	"sparkledger/history/eventlog"
+	"sparkledger/internal/remote"
+	"sparkledger/internal/scrub"
+)
+
+// Rebuild makes a run from the server's REST summaries, for an attempt whose log
+// cannot be had. The run's Gaps say what that loses.
+func (c *Client) Rebuild(ctx context.Context, attempt Attempt) (*sparkledger.Run, error) {
+	// The first request makes the server replay the whole log into its heap.
+	c.replaying.Lock()
+	defer c.replaying.Unlock()
+	route := func(name string) remote.Request { return remote.Request{Path: attempt.path(name)} }
+
+	environment, err := remote.Value[restEnvironment](ctx, c.Server, route("environment"))
+	if err != nil {
+		return nil, fmt.Errorf("/environment: %w", err)
+	}
+	executors, err := remote.List(ctx, c.Server, route("allexecutors"), restExecutor.executor)
+	if err != nil {
+		return nil, fmt.Errorf("/allexecutors: %w", err)
+	}
+	stages, err := remote.List(ctx, c.Server, route("stages"), restStage.stage)
+	if err != nil {
+		return nil, fmt.Errorf("/stages: %w", err)
+	}
+	jobs, err := remote.List(ctx, c.Server, route("jobs"), func(job restJob) restJob { return job })
+	// Jobs only say whether the run failed, so a gateway that hides them costs no run.
+	if err != nil && !errors.Is(err, remote.ErrForbidden) && !errors.Is(err, remote.ErrNotFound) {
+		return nil, fmt.Errorf("/jobs: %w", err)
+	}
+
+	run := &sparkledger.Run{
+		AppID: attempt.AppID, Attempt: attempt.ID, Name: scrub.Text(attempt.Name, longestName), User: scrub.Text(attempt.User, longestLabel),
+		SparkVersion: attempt.SparkVersion,
+		Start:        attempt.Start, End: attempt.End, Complete: attempt.Completed,
+		Failed:   lastJobFailed(jobs),
+		Origin:   sparkledger.FromREST,
+		Settings: eventlog.KeepSettings(environment.properties(), c.Options),
+		Profiles: environment.profiles(),
+	}
+	addExecutors(run, executors)
+	addStages(run, stages)
+	run.Gaps = append(run.Gaps, sparkledger.GapTasks, sparkledger.GapCaches)
+	closeOpenSpans(run)
+	return run, nil
+}
+
+func lastJobFailed(jobs []restJob) bool {
+	var last restJob
+	for _, job := range jobs {
+		if cmp.Or(job.CompletionTime.Compare(last.CompletionTime.Time), job.JobID-last.JobID) >= 0 {
+			last = job
+		}
+	}
+	return last.Status == "FAILED"
+}
+
+// deadAfterEviction is the fewest dead executors that a server at its default
+// limit of 100 keeps once it has begun to drop them.
+const deadAfterEviction = 90
+
+// addExecutors marks a gap on any sign of eviction, which the server does not report.
+func addExecutors(run *sparkledger.Run, executors []sparkledger.Executor) {
+	run.Executors = slices.DeleteFunc(executors, func(e sparkledger.Executor) bool { return e.ID == "driver" })
+	slices.SortFunc(run.Executors, func(a, b sparkledger.Executor) int {
+		return cmp.Or(a.Added.Compare(b.Added), cmp.Compare(a.ID, b.ID))
+	})
+	dead, highest := 0, -1
+	for _, e := range run.Executors {
+		if !e.Removed.IsZero() {
+			dead++
+		}
+		if id, err := strconv.Atoi(e.ID); err == nil {
+			highest = max(highest, id)
+		}
+	}
+	expected := highest
+	if run.Manager() == sparkledger.Standalone {
+		expected++ // only a standalone master counts from 0
+	}
+	if dead >= deadAfterEviction || expected > len(run.Executors) {
+		run.Gaps = append(run.Gaps, sparkledger.GapExecutors)
+	}
+}
+
+// addStages keeps the submitted stages. Skipped ones are listed too, so a
+// missing id means that the server dropped a stage.
+func addStages(run *sparkledger.Run, stages []sparkledger.Stage) {
+	ids, highest := map[int]bool{}, -1
+	for _, stage := range stages {
+		ids[stage.ID], highest = true, max(highest, stage.ID)
+	}
+	if highest >= len(ids) {
+		run.Gaps = append(run.Gaps, sparkledger.GapStages)
+	}
+	run.Stages = slices.DeleteFunc(stages, func(s sparkledger.Stage) bool { return s.Start.IsZero() })
+	slices.SortFunc(run.Stages, func(a, b sparkledger.Stage) int {
+		return cmp.Or(a.Start.Compare(b.Start), a.ID-b.ID, a.Attempt-b.Attempt)
+	})
+}
+
+// closeOpenSpans ends an unfinished run at the last moment that the summaries
+// show. The listing's lastUpdated is only the time of the server's scan.
+func closeOpenSpans(run *sparkledger.Run) {
+	if !run.Complete {
+		moments := []time.Time{run.Start}
+		for _, e := range run.Executors {
+			moments = append(moments, e.Added, e.Removed)
+		}
+		for _, s := range run.Stages {
+			moments = append(moments, s.Start, s.End)
+		}
+		run.End = slices.MaxFunc(moments, time.Time.Compare)
+	}
+	for i := range run.Stages {
+		if run.Stages[i].End.IsZero() {
+			run.Stages[i].End = run.End
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package history
+
+import (
+	"net/url"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/scrub"
+)
+
+// The shapes of the REST replies. Any field may be absent in some release.
+
+type restEnvironment struct {
+	SparkProperties  [][2]string
+	HadoopProperties [][2]string
+	ResourceProfiles []struct {
+		ID                int
+		ExecutorResources map[string]struct{ Amount int64 }
+	}
+}
+
+func (e restEnvironment) properties() map[string]string {
+	properties := map[string]string{}
+	for _, pair := range append(e.HadoopProperties, e.SparkProperties...) {
+		properties[pair[0]] = pair[1]
+	}
+	return properties
+}
+
+func (e restEnvironment) profiles() map[int]sparkledger.Profile {
+	var profiles map[int]sparkledger.Profile
+	for _, profile := range e.ResourceProfiles {
+		if profile.ID == 0 {
+			continue
+		}
+		if profiles == nil {
+			profiles = map[int]sparkledger.Profile{}
+		}
+		asked := profile.ExecutorResources
+		profiles[profile.ID] = sparkledger.Profile{
+			Cores:       int(asked["cores"].Amount),
+			HeapMiB:     asked["memory"].Amount,
+			OverheadMiB: asked["memoryOverhead"].Amount,
+			OffHeapMiB:  asked["offHeap"].Amount,
+			PythonMiB:   asked["pyspark.memory"].Amount,
+		}
+	}
+	return profiles
+}
+
+type restExecutor struct {
+	ID                  string
+	HostPort            string
+	TotalCores          int
+	ResourceProfileID   int
+	AddTime, RemoveTime apiTime
+	RemoveReason        string
+	TotalDuration       int64
+	MemoryMetrics       struct{ TotalOnHeapStorageMemory int64 }
+	PeakMemoryMetrics   map[string]int64
+}
+
+// Longer texts are shortened, as they are when a log is decoded.
+const (
+	longestReason = 800
+	longestName   = 1000
+	longestLabel  = 200
+)
+
+func (e restExecutor) executor() sparkledger.Executor {
+	// A metric that was never sampled is -1 in the first slot.
+	peak := func(name string) int64 { return max(e.PeakMemoryMetrics[name], 0) }
+	executor := sparkledger.Executor{
+		ID:           e.ID,
+		Host:         (&url.URL{Host: e.HostPort}).Hostname(),
+		Cores:        e.TotalCores,
+		Profile:      e.ResourceProfileID,
+		Added:        e.AddTime.Time,
+		Removed:      e.RemoveTime.Time,
+		StorageBytes: e.MemoryMetrics.TotalOnHeapStorageMemory,
+		TaskTime:     milliseconds(e.TotalDuration),
+		Peak: sparkledger.MemoryPeaks{
+			Heap:       peak("JVMHeapMemory"),
+			JVMNonHeap: peak("JVMOffHeapMemory"),
+			Direct:     peak("DirectPoolMemory"),
+			Unified:    peak("OnHeapUnifiedMemory"),
+			JVMRSS:     peak("ProcessTreeJVMRSSMemory"),
+			PythonRSS:  peak("ProcessTreePythonRSSMemory"),
+			OtherRSS:   peak("ProcessTreeOtherRSSMemory"),
+		},
+	}
+	if e.RemoveReason != "" {
+		executor.Reasons = []string{scrub.Text(e.RemoveReason, longestReason)}
+	}
+	return executor
+}
+
+type restStage struct {
+	StageID, AttemptID             int
+	Name, FailureReason            string
+	SubmissionTime, CompletionTime apiTime
+
+	NumTasks, NumCompleteTasks, NumFailedTasks int
+
+	ExecutorRunTime, ExecutorDeserializeTime, ResultSerializationTime, JvmGcTime int64
+	ExecutorCPUTime                                                              int64 // nanoseconds
+
+	InputBytes, OutputBytes, ShuffleReadBytes, ShuffleWriteBytes int64
+	MemoryBytesSpilled, DiskBytesSpilled                         int64
+}
+
+// stage gives totals over all of the stage's tasks: the server does not keep
+// those of failed tasks apart, nor the time that a task spent being scheduled.
+func (s restStage) stage() sparkledger.Stage {
+	return sparkledger.Stage{
+		ID: s.StageID, Attempt: s.AttemptID,
+		Name:    scrub.Text(s.Name, longestLabel),
+		Failure: scrub.Text(s.FailureReason, longestReason),
+		Start:   s.SubmissionTime.Time, End: s.CompletionTime.Time,
+		Tasks: s.NumTasks, Succeeded: s.NumCompleteTasks, FailedTasks: s.NumFailedTasks,
+
+		TaskTime: milliseconds(s.ExecutorDeserializeTime + s.ExecutorRunTime + s.ResultSerializationTime),
+		RunTime:  milliseconds(s.ExecutorRunTime),
+		CPUTime:  time.Duration(s.ExecutorCPUTime),
+		GCTime:   milliseconds(s.JvmGcTime),
+
+		InputBytes: s.InputBytes, OutputBytes: s.OutputBytes,
+		ShuffleReadBytes: s.ShuffleReadBytes, ShuffleWriteBytes: s.ShuffleWriteBytes,
+		MemorySpillBytes: s.MemoryBytesSpilled, DiskSpillBytes: s.DiskBytesSpilled,
+	}
+}
+
+type restJob struct {
+	JobID          int
+	Status         string
+	CompletionTime apiTime
+}
+
+func milliseconds(n int64) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -1,0 +1,61 @@
+package yarn
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/scrub"
+)
+
+// listedApplication has only the fields that we need, since the form of some
+// others changes with the server's JSON library.
+type listedApplication struct {
+	ID, Name, User, Queue string
+	ApplicationType       string
+	ApplicationTags       string
+	FinalStatus           string
+	Diagnostics           string
+
+	StartedTime, FinishedTime, ElapsedTime int64
+
+	MemorySeconds, VcoreSeconds, PreemptedMemorySeconds int64
+	NumNonAMContainerPreempted, NumAMContainerPreempted int
+}
+
+// The diagnostics of a kill end in a dump of command lines, which is best cut off.
+const (
+	longestDiagnostics = 1000
+	longestName        = 1000
+)
+
+func (a listedApplication) application() sparkledger.Application {
+	application := sparkledger.Application{
+		ID: a.ID, Name: scrub.Text(a.Name, longestName), User: a.User, Queue: a.Queue,
+		Type:        a.ApplicationType,
+		FinalStatus: a.FinalStatus,
+		Diagnostics: scrub.Text(a.Diagnostics, longestDiagnostics),
+		Finished:    a.FinishedTime > 0,
+
+		MiBSeconds:          max(a.MemorySeconds, 0),
+		VcoreSeconds:        max(a.VcoreSeconds, 0),
+		PreemptedMiBSeconds: max(a.PreemptedMemorySeconds, 0),
+		PreemptedContainers: a.NumNonAMContainerPreempted + a.NumAMContainerPreempted,
+	}
+	for tag := range strings.SplitSeq(a.ApplicationTags, ",") {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			application.Tags = append(application.Tags, scrub.Text(tag, longestName))
+		}
+	}
+	slices.Sort(application.Tags) // the server keeps them in a set
+	if a.StartedTime > 0 {
+		application.Start = time.UnixMilli(a.StartedTime).UTC()
+		// The elapsed time gives the moment of asking by the server's own clock.
+		application.End = time.UnixMilli(a.StartedTime + max(a.ElapsedTime, 0)).UTC()
+	}
+	if application.Finished {
+		application.End = time.UnixMilli(a.FinishedTime).UTC()
+	}
+	return application
+}

@@ -1,0 +1,100 @@
+package crawl
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sparkledger/internal/config"
+	"sparkledger/internal/remote"
+)
+
+// A setupError is a fault in what the configuration names, such as a missing
+// password file. It fails one source, and the others go on.
+type setupError struct{ error }
+
+func (s Source) connect(settings config.Crawl) ([]*remote.Server, error) {
+	access, err := accessOf(s.connection)
+	if err != nil {
+		return nil, setupError{err}
+	}
+	limits := remote.Limits{
+		Rate:         settings.Rate,
+		Tries:        settings.Tries,
+		RetryWait:    seconds(settings.RetryWaitSeconds),
+		ReplyTimeout: seconds(settings.ReplyTimeoutSeconds),
+		StallTimeout: seconds(settings.StallTimeoutSeconds),
+	}
+	servers := make([]*remote.Server, len(s.addresses))
+	for i, address := range s.addresses {
+		if servers[i], err = remote.New(address, access, limits); err != nil {
+			return nil, setupError{err}
+		}
+	}
+	return servers, nil
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+
+// accessOf fetches the secrets whose places a connection names.
+func accessOf(c config.Connection) (access remote.Access, err error) {
+	access = remote.Access{
+		User: c.User, HadoopUser: c.HadoopUser, Headers: map[string]string{},
+		CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile, Proxy: c.Proxy,
+	}
+	if c.Kerberos {
+		access.Kerberos = &remote.Kerberos{
+			Principal: c.Principal, Keytab: c.Keytab, TicketCache: c.TicketCache, Conf: c.Krb5Conf, Service: c.ServicePrincipal,
+		}
+	}
+	if access.Password, err = secret("password", c.PasswordFile, c.PasswordEnv); err != nil {
+		return access, err
+	}
+	if access.Token, err = secret("token", c.TokenFile, c.TokenEnv); err != nil {
+		return access, err
+	}
+	access.Token = strings.TrimPrefix(strings.TrimSpace(access.Token), "Bearer ")
+	maps.Copy(access.Headers, c.Headers)
+	for name, variable := range c.HeadersEnv {
+		if access.Headers[name], err = secret("headers", "", variable); err != nil {
+			return access, err
+		}
+	}
+	return access, nil
+}
+
+// secret reads one line from a file or a variable, and is empty if neither is named.
+func secret(key, file, variable string) (string, error) {
+	var value, place string
+	switch {
+	case file != "":
+		data, err := os.ReadFile(file)
+		if err == nil {
+			data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s_file: %w", key, err)
+		}
+		value, place = string(data), fmt.Sprintf("%s_file: %s", key, file)
+	case variable != "":
+		// The name is not quoted, in case it is the secret itself.
+		value, place = os.Getenv(variable), key+"_env: the variable that it names"
+	default:
+		return "", nil
+	}
+	switch value = strings.TrimRight(value, "\r\n"); {
+	case value == "" && file == "":
+		return "", fmt.Errorf("%s is empty or not set", place)
+	case value == "":
+		return "", fmt.Errorf("%s is empty", place)
+	case strings.ContainsFunc(value, unicode.IsControl):
+		return "", fmt.Errorf("%s must hold one line of text", place)
+	}
+	return value, nil
+}
