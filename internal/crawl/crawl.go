@@ -6,7 +6,6 @@ package crawl
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -83,13 +82,6 @@ type storeError struct{ error }
 
 func (e storeError) Unwrap() error { return e.error }
 
-func (v *visit) storeFailed(err error) error {
-	if err == nil {
-		return nil
-	}
-	return storeError{fmt.Errorf("database %s: %w", v.Database, err)}
-}
-
 var errInterrupted = errors.New("interrupted")
 
 func (v *visit) run(ctx context.Context) error {
@@ -110,7 +102,7 @@ func (v *visit) run(ctx context.Context) error {
 	}
 	// An interrupted crawl is recorded too, so that the report can tell.
 	if err := v.store.SaveCrawl(context.WithoutCancel(ctx), v.Crawl); err != nil && fatal == nil {
-		v.err = v.storeFailed(err)
+		v.err = storeError{err}
 		return v.err
 	}
 	return fatal
@@ -118,7 +110,7 @@ func (v *visit) run(ctx context.Context) error {
 
 func (v *visit) crawl(ctx context.Context) (err error) {
 	if v.previous, _, err = v.store.LastGoodCrawl(ctx, v.Cluster, v.Source); err != nil {
-		return v.storeFailed(err)
+		return storeError{err}
 	}
 	switch v.source.kind {
 	case historyServer:

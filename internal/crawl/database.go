@@ -40,7 +40,7 @@ func (c *Crawler) open(ctx context.Context, openStore func(context.Context, stri
 	}
 	return func() {
 		if err := c.store.Close(); err != nil {
-			c.Log.Warn(fmt.Sprintf("closing %s: %v", c.Database, err), "event", "close_failed")
+			c.Log.Warn(err.Error(), "event", "close_failed")
 		}
 		tidy()
 	}, nil

@@ -47,7 +47,7 @@ type tally struct {
 func (v *visit) readLogs(ctx context.Context, logs []listedLog) error {
 	fetches, err := v.store.Fetches(ctx, v.Cluster, v.Source)
 	if err != nil {
-		return v.storeFailed(err)
+		return storeError{err}
 	}
 	v.Listed = len(logs)
 	due := v.selectDue(logs, fetches)
@@ -121,10 +121,13 @@ func (v *visit) readLog(ctx context.Context, log listedLog, last store.Fetch) er
 		v.countSkipped(log, readErr)
 		return nil
 	}
+	if run != nil && (run.Start.IsZero() || run.End.IsZero()) {
+		run, readErr = nil, errors.New("the application's start or end is not stated")
+	}
 	tooOld := readErr == nil && run.Complete && run.End.Before(v.Since)
 	if !tooOld {
 		if err := v.save(ctx, run, v.fetchAfter(log, last, run, readErr)); err != nil {
-			return v.storeFailed(err)
+			return storeError{err}
 		}
 	}
 

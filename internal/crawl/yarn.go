@@ -28,11 +28,11 @@ func (v *visit) crawlResourceManager(ctx context.Context) error {
 	})
 	v.Listed, v.Failed = len(applications)+accounts.Hidden, accounts.Hidden
 	if err := v.store.SaveApplications(ctx, v.Cluster, applications); err != nil {
-		return v.storeFailed(err)
+		return storeError{err}
 	}
 	v.Read = len(applications)
 	if err := v.store.SaveNodes(ctx, v.Cluster, accounts.Nodes); err != nil {
-		return v.storeFailed(err)
+		return storeError{err}
 	}
 	if accounts.Hidden > 0 {
 		v.log.Warn(v.source.label()+": "+hiddenNotice(accounts.Hidden), "event", "applications_hidden")
