@@ -162,8 +162,6 @@ type scanner struct {
 	failed bool
 }
 
-// sees is small enough to inline, which turns the comparison with a constant
-// into a few word comparisons.
 func (s *scanner) sees(text string) bool {
 	return len(s.rest) >= len(text) && string(s.rest[:len(text)]) == text
 }

@@ -58,6 +58,9 @@ func (s *stage) describe(computed []*rddInfo) {
 			zips++
 		case "ShuffledRowRDD":
 			shuffles++
+			s.Shuffled = true
+		case "ShuffledRDD", "CoGroupedRDD":
+			s.Shuffled = true
 		case "PythonRDD":
 			s.Python = true
 		case "FileScanRDD":

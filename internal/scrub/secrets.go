@@ -22,16 +22,19 @@ type secret struct {
 	after   string // the end of the match, where that stays too
 }
 
+// wordSigns has a part of each secretWord.
+var wordSigns = []string{"secret", "pass", "pwd", "token", "credential", "sig", "authorization", "cookie", "key", "sas", "info", "identified"}
+
 var secrets = []secret{
 	{[]string{"private key"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*-----|$)`), ""},
 	{[]string{"@"}, regexp.MustCompile(`(://)[^\s/:@]*:\S+@`), "@"},
 	{[]string{"@"}, regexp.MustCompile(`(?i)(https?://|jdbc:oracle:\w+:)[^\s/@]+(?:/[^\s/@]+)?@`), "@"},
 	{[]string{"?"}, regexp.MustCompile(`(://[^\s?]+\?)[^\s"']+`), ""},
-	{[]string{"="}, regexp.MustCompile(`(?i)(` + secretKey + `["']?\s*=>?\s*)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + `["']?\s*=>?\s*)` + secretValue), ""},
 	// Before a colon the key must end with its word: Token.scala:41 is a call site.
-	{[]string{":", "->"}, regexp.MustCompile(`(?i)(` + secretWord + `["']?\s*(?::|->)\s*)` + secretValue), ""},
-	{[]string{"--"}, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
-	{[]string{"'", `"`}, regexp.MustCompile(`(?i)((?:` + secretWord + `|identified by)\s+)(?:` + quoted + `)`), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(` + secretWord + `["']?\s*(?::|->)\s*)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)((?:` + secretWord + `|identified by)\s+)(?:` + quoted + `)`), ""},
 	{[]string{"bearer"}, regexp.MustCompile(`(?i)(\bBearer\s+)[\w.~+/=-]{8,}`), ""},
 	{[]string{"akia", "asia", "eyj"}, regexp.MustCompile(`()\b(?:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`), ""},
 }
