@@ -34,8 +34,8 @@ func checkOversized(r *review) outcome {
 	}
 	return flagged(fix{Finding: Finding{
 		Evidence: evidence + ".",
-		Advice: fmt.Sprintf("Use a heap of %s, in a container of %d instead of %s. That leaves at least %s above the peak.",
-			mibText(smaller.HeapMiB), smaller.GrantedMiB, mibText(now.GrantedMiB), percent(ratio(smaller.HeapMiB, r.worst.heapMiB)-1)),
+		Advice: fmt.Sprintf("Use a heap of %s, in a container of %d instead of %s. That is still %.1f times the peak.",
+			mibText(smaller.HeapMiB), smaller.GrantedMiB, mibText(now.GrantedMiB), ratio(smaller.HeapMiB, r.worst.heapMiB)),
 		Settings: settings,
 		Method:   fmt.Sprintf("The same executor time is priced at %d instead of %s.", smaller.GrantedMiB, mibText(now.GrantedMiB)),
 	}})

@@ -2,7 +2,9 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"sparkledger"
@@ -11,21 +13,37 @@ import (
 // undo prices a fix that ends the given faults, and claims what they caused.
 func (r *review) undo(f fix, faults []*fault) fix {
 	f.faults = faults
-	f.stages = append(f.stages, r.harmedBy(faults)...)
+	// The fix has already priced the stages that it names.
+	harmed := slices.DeleteFunc(r.harmedBy(faults), func(s *sparkledger.Stage) bool { return slices.Contains(f.stages, s) })
+	f.stages = append(f.stages, harmed...)
 	if f.Stage == nil {
 		f.Stage = refer(firstStage(faults))
 	}
-	if r.failed() && slices.ContainsFunc(stagesOf(faults), aborted) {
+	if r.endedBy(faults) {
 		f.wasted, f.Method = true, methodWasted
 		return f
 	}
-	lost := r.lostIn(r.harmedBy(faults))
-	f.saves = f.saves.plus(lost)
-	f.Method += fmt.Sprintf("Failed and repeated tasks, and the executors that waited for them, took %v.", lost)
+	if lost := r.lostIn(harmed); f.Method == "" || len(harmed) > 0 {
+		f.saves = f.saves.plus(lost)
+		f.Method = strings.TrimSpace(fmt.Sprintf("%s Failed and repeated tasks, and the executors that waited for them, took %v.", f.Method, lost))
+	}
 	if r.executorWith(f.Settings).GrantedMiB > r.plan.executor.GrantedMiB {
 		f.Method += " The cost of the larger container is taken off."
 	}
 	return f
+}
+
+var (
+	gaveUp      = regexp.MustCompile(`failed \d+ times|maximum allowable number of times`)
+	interactive = regexp.MustCompile(`(?i)shell$|zeppelin|jupyter|notebook|^livy-session|^SparkSQL::|^Thrift JDBC|^kyuubi`)
+)
+
+// endedBy reports whether the faults made the whole attempt fail. A shell whose
+// last query failed has still served its earlier ones.
+func (r *review) endedBy(faults []*fault) bool {
+	return r.failed() && !interactive.MatchString(r.run.Name) && slices.ContainsFunc(stagesOf(faults), func(s *sparkledger.Stage) bool {
+		return gaveUp.MatchString(s.Failure) || aborted(s) && ofMemory(faults[0].cause)
+	})
 }
 
 func aborted(stage *sparkledger.Stage) bool {

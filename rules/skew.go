@@ -48,7 +48,6 @@ func checkSkew(r *review) outcome {
 	f.Evidence = skewEvidence(worst) + alsoIn(f.stages)
 	f.Method = fmt.Sprintf("With the same work spread evenly over the slots, %v are saved.", f.saves)
 	if len(faults) > 0 {
-		f.Method += " "
 		f = r.undo(f, faults)
 	}
 	return flagged(f)
@@ -69,7 +68,10 @@ func (r *review) hotStage(stage *sparkledger.Stage) (hotStage, bool) {
 			h.task, large = sparkledger.Task{Partition: partition}, false
 		}
 	}
-	if large && float64(h.task.Time) >= r.limits.Skew.TimeRatio*float64(usualTime(stage, h.task)) {
+	if len(h.faults) > 0 {
+		even := max(r.spread(stage, stage.TaskTime), stage.MedianTime)
+		h.saves = r.endSooner(stage, max(r.working(stage).Duration()-even, 0))
+	} else if large && float64(h.task.Time) >= r.limits.Skew.TimeRatio*float64(usualTime(stage, h.task)) {
 		h.saves = r.endSooner(stage, r.waitFor(stage, h.task, stage.TaskTime))
 	}
 	return h, len(h.faults) > 0 || h.saves.wall > 0

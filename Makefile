@@ -1,0 +1,37 @@
+export CGO_ENABLED = 0
+
+LAB = python3 -m lab
+
+.PHONY: build test demo lint bench dist lab-test lab-up lab-down lab-record lab-accuracy lab-prove
+
+# These need only Go.
+
+build:
+	go build -o bin/ ./cmd/...
+
+test:
+	go test ./...
+
+demo:
+	go run ./internal/demo
+
+bench:
+	go run -tags bench ./bench
+
+dist:
+	scripts/dist.sh
+
+# CONTRIBUTING.md lists what the rest needs.
+
+lint:
+	go vet -tags lab,bench ./...
+	golangci-lint run
+	ruff check .
+	mypy
+
+lab-test:
+	$(LAB) install
+	go test -tags lab -count=1 -timeout 20m ./lab/...
+
+lab-up lab-down lab-record lab-accuracy lab-prove: lab-%:
+	$(LAB) $*

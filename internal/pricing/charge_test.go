@@ -1,0 +1,125 @@
+package pricing_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/pricing"
+)
+
+var always = between(-1e6, 1e6)
+
+func at(seconds int) time.Time { return time.Unix(1_800_000_000+int64(seconds), 0) }
+
+func between(from, to int) sparkledger.Span { return sparkledger.Span{Start: at(from), End: at(to)} }
+
+// attempt holds an application master of 1024 MiB, and from its tenth second
+// one executor of 4 cores and 2048 MiB.
+func attempt(from, to int) *sparkledger.Run {
+	return &sparkledger.Run{
+		SparkVersion: "3.5.5", Start: at(from), End: at(to), Complete: true,
+		Settings:  sparkledger.Settings{"spark.master": "yarn"},
+		Executors: []sparkledger.Executor{{Cores: 4, Added: at(from + 10), TaskTime: time.Second}},
+	}
+}
+
+func finished(from, to int, mibSeconds int64) *sparkledger.Application {
+	return &sparkledger.Application{Start: at(from), End: at(to), Finished: true, MiBSeconds: mibSeconds, VcoreSeconds: 600}
+}
+
+func total(record sparkledger.Record, period sparkledger.Span) (coreSeconds, mibSeconds float64) {
+	for _, c := range pricing.Charges(record, sparkledger.Cluster{}, period) {
+		coreSeconds, mibSeconds = coreSeconds+c.CoreSeconds, mibSeconds+c.MiBSeconds
+	}
+	return coreSeconds, mibSeconds
+}
+
+func want(t *testing.T, what string, got, wanted float64) {
+	t.Helper()
+	if near := math.Abs(got-wanted) <= 1e-9*max(wanted, 1); !near {
+		t.Errorf("%s is %v, want %v", what, got, wanted)
+	}
+}
+
+func TestTheContainerIsChargedForItsLifetimeNotItsTasks(t *testing.T) {
+	c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 610)}}, sparkledger.Cluster{}, always)[0]
+	want(t, "executor core-seconds", c.ExecutorCoreSeconds, 600*4)
+	want(t, "core-seconds", c.CoreSeconds, 600*4+610)
+	want(t, "MiB-seconds", c.MiBSeconds, 600*2048+610*1024)
+	want(t, "cost", c.Cost(sparkledger.Rate{CoreHour: 3600, GiBHour: 360}), 3010+181)
+}
+
+func TestYARNsMemoryIsSharedAmongAttemptsAndCoresStaySparks(t *testing.T) {
+	record := sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110), attempt(200, 310)}, YARN: finished(-5, 315, 700_000)}
+	charges := pricing.Charges(record, sparkledger.Cluster{}, always)
+	for _, c := range charges {
+		want(t, "MiB-seconds", c.MiBSeconds, 350_000)
+		want(t, "core-seconds", c.CoreSeconds, 510)
+		want(t, "the log's MiB-seconds", c.LogMiBSeconds, 100*2048+110*1024)
+	}
+	if len(charges) != 2 || charges[0].Source != pricing.FromYARNAndLog {
+		t.Errorf("got %+v", charges)
+	}
+}
+
+func TestAStaleOrEmptyYARNFigureIsNotUsed(t *testing.T) {
+	running := finished(0, 50, 100_000)
+	running.Finished = false
+	for _, app := range []*sparkledger.Application{running, finished(0, 110, 0)} {
+		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110)}, YARN: app}, sparkledger.Cluster{}, always)[0]
+		if c.Source != pricing.FromLog || c.MiBSeconds != c.LogMiBSeconds {
+			t.Errorf("got %+v", c)
+		}
+	}
+}
+
+func TestAnApplicationWithoutALogIsSpreadOverItsTime(t *testing.T) {
+	cores, memory := total(sparkledger.Record{YARN: finished(0, 400, 8000)}, between(300, 1000))
+	want(t, "core-seconds", cores, 150)
+	want(t, "MiB-seconds", memory, 2000)
+}
+
+func TestWhatYARNCountedAfterALogStopsIsChargedToThatTime(t *testing.T) {
+	run := attempt(0, 110)
+	run.Complete = false
+	const logged = 100*2048 + 110*1024
+	record := sparkledger.Record{Runs: []*sparkledger.Run{run}, YARN: finished(0, 10_110, 11*logged)}
+	_, early := total(record, between(0, 110))
+	cores, late := total(record, between(5110, 20_000))
+	want(t, "memory while logged", early, logged)
+	want(t, "memory in the last half", late, 5*logged)
+	want(t, "cores in the last half", cores, 5*510)
+}
+
+func TestPeriodsAddUpToTheWholeAndToYARN(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		var record sparkledger.Record
+		end := 0
+		for range random.IntN(4) {
+			from := end + random.IntN(50)
+			end = from + random.IntN(2)*random.IntN(500)
+			run := attempt(from, end)
+			run.Complete = random.IntN(2) == 0
+			if random.IntN(2) == 0 {
+				run.Executors[0].Removed = at(from + 10 + random.IntN(end-from+1))
+			}
+			record.Runs = append(record.Runs, run)
+		}
+		if random.IntN(3) > 0 {
+			record.YARN = finished(0, end+random.IntN(2)*random.IntN(2000), 1+random.Int64N(3e6))
+		}
+		edge := random.IntN(1500)
+		cores, memory := total(record, always)
+		coresBefore, memoryBefore := total(record, between(-1e6, edge))
+		coresAfter, memoryAfter := total(record, between(edge, 1e6))
+		want(t, "core-seconds of both periods", coresBefore+coresAfter, cores)
+		want(t, "MiB-seconds of both periods", memoryBefore+memoryAfter, memory)
+		if record.YARN != nil {
+			want(t, "billed memory", memory, float64(record.YARN.MiBSeconds))
+		}
+	}
+}

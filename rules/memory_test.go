@@ -1,0 +1,175 @@
+package rules_test
+
+import (
+	"testing"
+
+	"sparkledger"
+	"sparkledger/rules"
+)
+
+const (
+	killed        = "Container killed by YARN for exceeding physical memory limits. 9.1 GB of 9 GB physical memory used. Consider boosting spark.executor.memoryOverhead."
+	killedOn24    = "Container killed by YARN for exceeding memory limits.  9.1 GB of 9 GB physical memory used. Consider boosting spark.yarn.executor.memoryOverhead or disabling yarn.nodemanager.vmem-check-enabled because of YARN-4714."
+	virtualOn24   = "Container killed by YARN for exceeding memory limits.\n 19.5 GB of 18.9 GB virtual memory used. Consider boosting spark.yarn.executor.memoryOverhead."
+	bare137       = "Container from a bad node: container_1_0001_01_000002 on host: node1. Exit status: 137. Diagnostics: Killed by external signal"
+	bare143       = "Container from a bad node: container_1_0001_01_000002 on host: node1. Exit status: 143. Possible causes: SIGTERM, or OutOfMemoryError: Java heap space. Diagnostics: Container killed on request."
+	wasPreempted  = "Container container_1_0001_01_000002 on host: node1 was preempted."
+	nodeWasLost   = "Container marked as failed: container_1_0001_01_000002 on host: node1. Exit status: -100. Diagnostics: Container released on a *lost* node."
+	podOOMKilled  = "The executor with id 1 exited with exit code 137(SIGKILL, possible container OOM).\n termination reason: OOMKilled"
+	driverKilled  = "AM Container for appattempt_1_0001_000001 exited with  exitCode: -104 Container is running 1048576B beyond the 'PHYSICAL' memory limit. Current usage: 2.1 GB of 2 GB physical memory used; 5 GB of 4.2 GB virtual memory used."
+	heapException = "java.lang.OutOfMemoryError: Java heap space"
+)
+
+func TestKillsAreClassifiedByTheirCause(t *testing.T) {
+	for reason, want := range map[string]string{
+		killed:                        "overhead/undersized",
+		killedOn24:                    "overhead/undersized",
+		podOOMKilled:                  "overhead/undersized",
+		bare137:                       "overhead/undersized",
+		virtualOn24:                   "overhead/virtual",
+		"Command exited with code 52": "heap-oom",
+		bare143:                       "lost-work/failed-tasks",
+		wasPreempted:                  "lost-work/preemption",
+		nodeWasLost:                   "lost-work/node-loss",
+		"Executor killed by driver.":  "",
+		"Executor decommission: spark scale down": "",
+	} {
+		run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, reason)
+		if got := labels(run.judge()); got != want {
+			t.Errorf("%q gives %q, want %q", reason, got, want)
+		}
+	}
+}
+
+func TestBare137IsOnlyProbable(t *testing.T) {
+	wantText(t, only(t, healthy().loseThree(0, bare137).judge(), "overhead/undersized").Evidence, "probably", "137")
+}
+
+func TestSignalToAnExecutorWithoutTasksIsNoKill(t *testing.T) {
+	clean(t, healthy().lose(1, bare137).judge(), "overhead")
+}
+
+func TestRoomIsTakenFromAHeapThatHasItToSpare(t *testing.T) {
+	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 3 * gib}).loseThree(0, killed)
+	f := only(t, run.judge(), "overhead/undersized")
+	wantSettings(t, f.Settings, "spark.executor.memory=6g", "spark.executor.memoryOverhead=2g")
+	wantText(t, f.Advice, "from 9216 to 8192 MiB")
+}
+
+func TestAdviceChangesTheGrantAndNotOnlyTheRequest(t *testing.T) {
+	run := healthy().set("spark.executor.memory=12g").peaks(sparkledger.MemoryPeaks{Heap: 11 * gib}).
+		loseThree(0, "Container killed by YARN for exceeding physical memory limits. 14.2 GB of 14 GB physical memory used.")
+	f := only(t, run.judge(), "overhead/undersized")
+	wantSettings(t, f.Settings, "spark.executor.memoryOverhead=3g")
+	if got := run.executorUnder(f.Settings).GrantedMiB; got != 15360 {
+		t.Errorf("granted %d MiB, want 15360", got)
+	}
+}
+
+func TestAtTheClusterMaximumCoresAreCutInstead(t *testing.T) {
+	run := healthy().loseThree(0, killed)
+	run.cluster.Reported.MaximumMiB = 9216
+	wantSettings(t, only(t, run.judge(), "overhead/undersized").Settings, "spark.executor.cores=1")
+}
+
+func TestOldSparkGetsTheKeyThatItReads(t *testing.T) {
+	run := healthy().loseThree(0, killedOn24)
+	run.SparkVersion = "2.2.3"
+	wantSettings(t, only(t, run.judge(), "overhead/undersized").Settings, "spark.yarn.executor.memoryOverhead=2g")
+}
+
+func TestPythonWorkersAreCappedAndBudgeted(t *testing.T) {
+	run := healthy().set("spark.yarn.isPython=true").
+		peaks(sparkledger.MemoryPeaks{Heap: 7 * gib, JVMRSS: 7500 * mib, PythonRSS: 1500 * mib}).loseThree(0, killed)
+	f := only(t, run.judge(), "overhead/python")
+	if got := run.executorUnder(f.Settings); got.PythonMiB < 1875 || got.OverheadMiB < 819 || got.RequestMiB() != got.GrantedMiB {
+		t.Errorf("%v gives %+v", f.Settings, got)
+	}
+}
+
+func TestSmallMeasuredPythonIsNotBlamed(t *testing.T) {
+	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 7 * gib, JVMRSS: 9 * gib, PythonRSS: 100 * mib}).loseThree(0, killed)
+	run.Stages[0].Python = true
+	only(t, run.judge(), "overhead/undersized")
+}
+
+func TestKillsOnlyInAWideShuffleGetMorePartitions(t *testing.T) {
+	f := only(t, healthy().loseThree(1, killed).judge(), "overhead/shuffle")
+	wantSettings(t, f.Settings, "spark.sql.shuffle.partitions=160", "spark.sql.adaptive.advisoryPartitionSizeInBytes=50m")
+	only(t, healthy().loseThree(0, killed).lose(1, killed, 9).judge(), "overhead/undersized")
+}
+
+func TestVirtualKillsEnlargeTheGrant(t *testing.T) {
+	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 2 * gib}).loseThree(0, virtualOn24)
+	f := only(t, run.judge(), "overhead/virtual")
+	wantText(t, f.Advice, "vmem-check-enabled")
+	if got := run.executorUnder(f.Settings).GrantedMiB; float64(got)*2.1 < 19.5*1024 {
+		t.Errorf("%d MiB would be killed again", got)
+	}
+}
+
+func TestAtRisk(t *testing.T) {
+	withPython := func(mebibytes int64) rules.Verdict {
+		return healthy().peaks(sparkledger.MemoryPeaks{Heap: 7 * gib, JVMNonHeap: 100 * mib, JVMRSS: 8 * gib, PythonRSS: mebibytes * mib}).judge()
+	}
+	wantShare(t, only(t, withPython(850), "overhead/at-risk"), 0, 0)
+	clean(t, withPython(800), "overhead")
+	unassessed(t, healthy().peaks(sparkledger.MemoryPeaks{Heap: 7 * gib}).judge(), "overhead", "spark.executor.processTreeMetrics.enabled")
+}
+
+func TestKilledDriverIsFlaggedWithOrWithoutALog(t *testing.T) {
+	run := healthy()
+	run.Complete = false
+	run.app = &sparkledger.Application{Type: "SPARK", FinalStatus: "FAILED", Diagnostics: driverKilled}
+	wantSettings(t, only(t, run.judge(), "overhead/driver").Settings, "spark.driver.memoryOverhead=2g")
+
+	withoutLog := judgeAlone(rules.Input{Record: sparkledger.Record{YARN: run.app}, Rate: rate})
+	wantShare(t, only(t, withoutLog, "overhead/driver"), 0.95, 0.95)
+	unassessed(t, withoutLog, "skew", "")
+
+	run.app.Diagnostics = "Job aborted due to stage failure: ExecutorLostFailure Reason: " + killed
+	if got := labels(run.judge()); got != "" {
+		t.Errorf("an executor's kill, quoted by the driver, gives %q", got)
+	}
+}
+
+func TestHeapFaultIsNoOverheadKillHoweverItIsWorded(t *testing.T) {
+	for _, reason := range []string{bare143, bare137} {
+		run := healthy().lose(0, reason, 1)
+		run.Stages[0].Failures[0].Reason, run.Stages[0].Failures[0].Message = "ExceptionFailure", heapException
+		f := only(t, run.judge(), "heap-oom")
+		wantText(t, f.Advice, "nodes will not help")
+		if got := run.executorUnder(f.Settings).HeapMiB; got < 16384 {
+			t.Errorf("heap of %d MiB, want at least double", got)
+		}
+	}
+}
+
+func TestOwnSignalWithAFullHeapIsProbablyAHeapFault(t *testing.T) {
+	full := sparkledger.MemoryPeaks{Heap: 8000 * mib}
+	wantText(t, only(t, healthy().peaks(full).loseThree(0, bare143).judge(), "heap-oom").Evidence, "probably")
+	only(t, healthy().set("spark.executor.extraJavaOptions=-XX:OnOutOfMemoryError='kill -9 %p'").peaks(full).loseThree(0, bare137).judge(), "heap-oom")
+}
+
+func TestHeapAtTheMaximumIsSharedByFewerCores(t *testing.T) {
+	run := healthy().loseThree(0, "Command exited with code 52")
+	run.cluster.Reported.MaximumMiB = 12288
+	f := only(t, run.judge(), "heap-oom")
+	if got := run.executorUnder(f.Settings); got.RequestMiB() > 12288 || got.Cores != 1 {
+		t.Errorf("%v gives %+v", f.Settings, got)
+	}
+}
+
+func TestOtherOutOfMemoryErrorsAreNoHeapFault(t *testing.T) {
+	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, bare143)
+	run.Stages[0].Failures[0].Message = "java.lang.OutOfMemoryError: unable to create native thread"
+	only(t, run.judge(), "lost-work/failed-tasks")
+}
+
+func TestAFailedRunIsWastedButAShellIsNot(t *testing.T) {
+	run := healthy().loseThree(1, "Command exited with code 52")
+	run.Failed, run.Stages[1].Failure = true, "Job aborted due to stage failure: Task 1 in stage 1.0 failed 4 times"
+	wantShare(t, only(t, run.judge(), "heap-oom"), 0.949, 0.951)
+	run.Name = "Spark shell"
+	wantShare(t, only(t, run.judge(), "heap-oom"), 0, 0.2)
+}

@@ -1,0 +1,117 @@
+package rules_test
+
+import (
+	"testing"
+
+	"sparkledger"
+)
+
+func roundedUp() *fixture {
+	run := healthy().set("spark.executor.memory=4g").peaks(sparkledger.MemoryPeaks{Heap: 3500 * mib, JVMNonHeap: 150 * mib, JVMRSS: 4 * gib})
+	run.cluster.Reported.MinimumMiB, run.cluster.Reported.StepMiB = 4096, 4096
+	return run
+}
+
+func TestRoundingGivesTheHeapThatFitsTheStepBelow(t *testing.T) {
+	f := only(t, roundedUp().judge(), "rounding/step-below")
+	wantSettings(t, f.Settings, "spark.executor.memory=3712m")
+	// Four executors give up 4 GiB each; the run holds 9 cores and 36 GiB.
+	wantShare(t, f, 0.1269, 0.1271)
+}
+
+func TestRoundingFillsAContainerThatCannotShrink(t *testing.T) {
+	run := roundedUp().set("spark.executor.memory=5g").peaks(sparkledger.MemoryPeaks{Heap: 4800 * mib, JVMRSS: 5 * gib})
+	f := only(t, run.judge(), "rounding/fill")
+	if got := run.executorUnder(f.Settings); got.GrantedMiB != 8192 || got.HeapMiB < 7168 {
+		t.Errorf("%v gives %+v", f.Settings, got)
+	}
+}
+
+func TestRoundingLeavesSlackThatPythonLivesOn(t *testing.T) {
+	run := roundedUp().peaks(sparkledger.MemoryPeaks{Heap: 3500 * mib, JVMRSS: 4 * gib, PythonRSS: 3 * gib})
+	clean(t, run.judge(), "rounding")
+}
+
+func TestRoundingNeedsAKnownStep(t *testing.T) {
+	run := healthy().set("spark.executor.memory=1g").peaks(sparkledger.MemoryPeaks{})
+	run.cluster.Reported = sparkledger.Allocation{}
+	unassessed(t, run.judge(), "rounding", "")
+}
+
+func TestOversized(t *testing.T) {
+	withPeak := func(heap int64) *fixture {
+		return healthy().peaks(sparkledger.MemoryPeaks{Heap: heap, JVMNonHeap: 200 * mib, JVMRSS: heap + 500*mib})
+	}
+	f := only(t, withPeak(1500*mib).judge(), "oversized")
+	wantSettings(t, f.Settings, "spark.executor.memory=2688m", "spark.executor.memoryOverhead=384m")
+	clean(t, withPeak(4*gib).judge(), "oversized")
+
+	spilled := withPeak(1500 * mib)
+	spilled.Stages[1].DiskSpillBytes = mib
+	clean(t, spilled.judge(), "oversized")
+
+	unassessed(t, healthy().peaks(sparkledger.MemoryPeaks{}).judge(), "oversized", "spark.executor.metrics.pollingInterval")
+}
+
+func TestOversizedKeepsTheRoomOfUnmeasuredPython(t *testing.T) {
+	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: gib})
+	run.Stages[0].Python = true
+	if got := only(t, run.judge(), "oversized").Settings["spark.executor.memoryOverhead"]; got != "1g" {
+		t.Errorf("overhead is %q, want the 1g that the container leaves today", got)
+	}
+}
+
+func TestTasksThatPassOnLargerExecutorsNameTheSmallestNode(t *testing.T) {
+	run := healthy().set("spark.executor.memory=2g").peaks(sparkledger.MemoryPeaks{}).lose(0, killed, 7).lose(0, killed, 7)
+	run.cluster.Reported.MinimumMiB, run.cluster.Reported.StepMiB = 32, 32
+	run.cluster.Nodes = []sparkledger.NodeType{{Name: "small", Cores: 4, MiB: 4096}, {Name: "huge", Cores: 96, MiB: 188416}, {Name: "large", Cores: 48, MiB: 90112}}
+	run.Profiles = map[int]sparkledger.Profile{1: {HeapMiB: 4743, OverheadMiB: 889}}
+	run.Executors[3].Profile, run.Executors[3].Cores = 1, 3
+	for i := range run.Stages[0].Failures {
+		run.Stages[0].Failures[i].PassedOn = "4"
+	}
+	f := only(t, run.judge(), "fleet/small-executors")
+	wantText(t, f.Advice, "3 cores and 5632 MiB fill a node of 48 cores and 90112 MiB (large) exactly 16 times")
+	wantSettings(t, f.Settings, "spark.executor.memory=4743m", "spark.executor.memoryOverhead=889m", "spark.executor.cores=3")
+}
+
+func TestFleetPacking(t *testing.T) {
+	on := func(nodes ...sparkledger.NodeType) *fixture {
+		run := healthy()
+		run.cluster.Nodes = nodes
+		return run
+	}
+	tooSmall, tight := sparkledger.NodeType{Name: "tiny", Cores: 2, MiB: 6144}, sparkledger.NodeType{Cores: 4, MiB: 16384}
+	wantText(t, only(t, on(tooSmall, tight).judge(), "fleet/no-fit").Evidence, "tiny")
+
+	f := only(t, on(tight).judge(), "fleet/stranded")
+	wantSettings(t, f.Settings, "spark.executor.memory=7424m")
+	wantText(t, f.Advice, "exactly 2 times")
+
+	clean(t, on(sparkledger.NodeType{Cores: 4, MiB: 20480}).judge(), "fleet")
+	unassessed(t, on().judge(), "fleet", "")
+}
+
+func TestConfig(t *testing.T) {
+	f := only(t, healthy().set("spark.yarn.executor.memoryOverhead=1024").judge(), "config/old-key")
+	wantSettings(t, f.Settings, "spark.executor.memoryOverhead=1024")
+
+	factor := healthy().set("spark.executor.memoryOverheadFactor=0.12")
+	clean(t, factor.judge(), "config")
+	factor.SparkVersion = "3.2.1"
+	wantText(t, only(t, factor.judge(), "config/ignored-key").Evidence, "needs Spark 3.3")
+
+	only(t, healthy().set("spark.memory.offHeap.size=2g").judge(), "config/ignored-key")
+	only(t, healthy().set("spark.shuffle.memoryFraction=0.4").judge(), "config/ignored-key")
+
+	factor.SparkVersion = ""
+	unassessed(t, factor.judge(), "config", "")
+}
+
+func TestAnOldKeyDoesNotUndoAnotherFindingsValue(t *testing.T) {
+	v := healthy().set("spark.yarn.executor.memoryOverhead=1024").loseThree(0, killed).judge()
+	if got := labels(v); got != "overhead/undersized config/old-key" {
+		t.Fatalf("findings are %q", got)
+	}
+	wantSettings(t, v.Settings, "spark.executor.memoryOverhead=2g")
+}

@@ -1,0 +1,177 @@
+package rules_test
+
+import (
+	"testing"
+	"time"
+
+	"sparkledger"
+)
+
+func skewedJoin() *fixture {
+	run := healthy().slowTask(900 * mib)
+	run.Stages[1].Join = true
+	return run
+}
+
+func TestSkewedJoinGetsAdaptiveHandlingWhereItIsOff(t *testing.T) {
+	f := only(t, skewedJoin().set("spark.sql.adaptive.enabled=false").judge(), "skew/join")
+	wantSettings(t, f.Settings, "spark.sql.adaptive.enabled=true", "spark.sql.adaptive.forceOptimizeSkewedJoin=true")
+	wantText(t, f.Evidence, "stage 1 (save at Orders.scala:41)", "partition 13", "900 MiB")
+	// The 400 s spread over 8 slots take 50 s, so 350 of 1400 s go.
+	wantShare(t, f, 0.249, 0.251)
+}
+
+func TestSkewThatAdaptiveExecutionCannotSplitGetsSalting(t *testing.T) {
+	old := skewedJoin()
+	old.SparkVersion = "2.4.6"
+	for want, run := range map[string]*fixture{
+		"skew/join": old,
+		"skew/key":  healthy().slowTask(900 * mib),
+	} {
+		f := only(t, run.judge(), want)
+		wantSettings(t, f.Settings)
+		wantText(t, f.Advice, "alt the hot key")
+	}
+}
+
+func TestALargeTaskThatNobodyWaitsForIsNoSkew(t *testing.T) {
+	run := skewedJoin()
+	run.Stages[1].TaskTime = 8 * 900 * time.Second
+	run.Stages[1].RunTime = run.Stages[1].TaskTime
+	for i := range run.Executors {
+		run.Executors[i].Idle = nil
+	}
+	clean(t, run.judge(), "skew")
+}
+
+func TestKillsOfOneTaskAreSkewEvenIfItNeverFinished(t *testing.T) {
+	run := healthy().lose(1, killed, 13, 2).lose(1, killed, 13, 5).lose(1, killed, 13).lose(1, killed, 13)
+	run.Failed, run.Stages[1].Succeeded, run.Stages[1].Failure = true, 79, "Task 13 in stage 1.0 failed 4 times"
+	wantText(t, only(t, run.judge(), "skew/key").Evidence, "partition 13", "4 memory faults")
+}
+
+func TestKillsOfTheFirstTaskOfAStageInWhichNonePassAreSizing(t *testing.T) {
+	run := healthy().lose(0, killed, 0).lose(0, killed, 0).lose(0, killed, 0)
+	run.Stages[0].Succeeded = 0
+	only(t, run.judge(), "overhead/undersized")
+}
+
+func TestStraggler(t *testing.T) {
+	f := only(t, healthy().slowTask(100*mib).judge(), "straggler")
+	wantSettings(t, f.Settings, "spark.speculation=true")
+
+	warmingUp := healthy().slowTask(100 * mib)
+	warmingUp.Stages[1].Slowest.Cold, warmingUp.Stages[1].MedianColdTime = true, 400*time.Second
+	clean(t, warmingUp.judge(), "straggler")
+}
+
+func spilling(diskBytes int64) *fixture {
+	run := healthy()
+	stage := &run.Stages[1]
+	stage.DiskSpillBytes, stage.MemorySpillBytes, stage.SpilledTasks = diskBytes, 80*2*gib, 80
+	return run
+}
+
+func TestSpill(t *testing.T) {
+	f := only(t, spilling(8*gib).judge(), "spill")
+	wantSettings(t, f.Settings, "spark.sql.shuffle.partitions=320", "spark.sql.adaptive.advisoryPartitionSizeInBytes=25m")
+	clean(t, spilling(gib).judge(), "spill")
+}
+
+func TestSpillOfASkewedStageIsFoldedIntoSkew(t *testing.T) {
+	only(t, spilling(8*gib).slowTask(900*mib).judge(), "skew/key")
+}
+
+func TestGC(t *testing.T) {
+	collecting := func(share float64) *fixture {
+		run := healthy()
+		for i := range run.Stages {
+			run.Stages[i].GCTime = time.Duration(share * float64(run.Stages[i].TaskTime))
+		}
+		return run
+	}
+	f := only(t, collecting(0.35).judge(), "gc")
+	wantSettings(t, f.Settings, "spark.sql.files.maxPartitionBytes=50m")
+	wantShare(t, f, 0.299, 0.301)
+	clean(t, collecting(0.18).judge(), "gc")
+}
+
+func TestTinyTasks(t *testing.T) {
+	ofLength := func(each time.Duration) *fixture {
+		run := healthy()
+		stage := &run.Stages[1]
+		stage.Tasks = int(stage.TaskTime / each)
+		stage.Succeeded, stage.MedianTime, stage.Slowest.Time, stage.RunTime = stage.Tasks, each, each, stage.TaskTime/4
+		return run.set("spark.sql.adaptive.enabled=false")
+	}
+	wantSettings(t, only(t, ofLength(20*time.Millisecond).judge(), "tiny-tasks").Settings, "spark.sql.adaptive.enabled=true")
+	clean(t, ofLength(150*time.Millisecond).judge(), "tiny-tasks")
+
+	old := ofLength(20 * time.Millisecond)
+	old.SparkVersion = "2.4.6"
+	wantSettings(t, only(t, old.judge(), "tiny-tasks").Settings, "spark.sql.shuffle.partitions=504")
+}
+
+// waiting adds a pause before the last stage, in which only the driver works.
+func waiting(pause int) *fixture {
+	run := healthy()
+	run.Stages[1].Start, run.Stages[1].End, run.End = at(500+pause), at(1000+pause), at(1000+pause)
+	for i := range run.Executors {
+		run.Executors[i].Idle = []sparkledger.Span{between(500, 500+pause)}
+	}
+	return run
+}
+
+func TestIdle(t *testing.T) {
+	f := only(t, waiting(1000).set("spark.shuffle.service.enabled=true").judge(), "idle/waiting")
+	wantSettings(t, f.Settings, "spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.maxExecutors=4")
+	wantShare(t, f, 0.41, 0.43)
+	clean(t, waiting(300).judge(), "idle")
+
+	running := waiting(1000)
+	running.Complete = false
+	unassessed(t, running.judge(), "idle", "")
+}
+
+func TestExecutorsThatNoTaskCouldUseAreSurplus(t *testing.T) {
+	run := healthy()
+	for i := range run.Stages {
+		run.Stages[i].Tasks, run.Stages[i].Succeeded = 2, 2
+	}
+	for i := 1; i < 4; i++ {
+		run.Executors[i].Idle = []sparkledger.Span{between(0, 1000)}
+	}
+	wantSettings(t, only(t, run.judge(), "idle/surplus").Settings, "spark.executor.instances=1")
+}
+
+func TestLostWork(t *testing.T) {
+	f := only(t, healthy().loseThree(1, nodeWasLost).judge(), "lost-work/node-loss")
+	// Six tasks of 100 s on executors of two cores: 300 of 4000 executor-seconds.
+	wantShare(t, f, 0.06, 0.08)
+	clean(t, healthy().lose(1, nodeWasLost, 1).judge(), "lost-work")
+}
+
+func TestAFailedAttemptIsLostWorkThoughTheApplicationSucceeded(t *testing.T) {
+	first, second := healthy(), healthy()
+	first.Attempt, second.Attempt = "1", "2"
+	in := first.input()
+	in.Record.Runs = append(in.Record.Runs, second.Run)
+	wantShare(t, only(t, judgeAlone(in), "lost-work/failed-attempt"), 0.949, 0.951)
+	in.Run = second.Run
+	clean(t, judgeAlone(in), "lost-work")
+}
+
+func TestRulesSayWhenTheRecordLacksTheirEvidence(t *testing.T) {
+	for gap, affected := range map[sparkledger.Gap][]string{
+		sparkledger.GapTasks:     {"skew", "straggler", "tiny-tasks", "idle", "lost-work", "heap-oom"},
+		sparkledger.GapStages:    {"spill", "gc", "skew", "cache"},
+		sparkledger.GapCaches:    {"cache"},
+		sparkledger.GapExecutors: {"overhead", "heap-oom", "lost-work"},
+	} {
+		run := healthy()
+		run.Gaps = []sparkledger.Gap{gap}
+		for _, rule := range affected {
+			unassessed(t, run.judge(), rule, "")
+		}
+	}
+}
