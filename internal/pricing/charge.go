@@ -4,6 +4,7 @@ package pricing
 
 import (
 	"slices"
+	"time"
 
 	"sparkledger"
 )
@@ -80,16 +81,36 @@ func logCharge(run *sparkledger.Run, sizing sparkledger.Sizing, period sparkledg
 	if slices.Contains(run.Gaps, sparkledger.GapExecutors) {
 		c.Assumed = append(slices.Clip(c.Assumed), "no cost for executors that the source has dropped")
 	}
-	for i, container := range sizing.Executors {
-		seconds := run.Lifetime(&run.Executors[i]).Clip(period).Duration().Seconds()
-		c.ExecutorCoreSeconds += seconds * container.Cores
-		c.ExecutorMiBSeconds += seconds * float64(container.GrantedMiB)
+	held := func(container sparkledger.Container, span sparkledger.Span) (coreSeconds, mibSeconds float64) {
+		seconds := span.Clip(period).Duration().Seconds()
+		return seconds * container.Cores, seconds * float64(container.GrantedMiB)
 	}
-	seconds := run.Span().Clip(period).Duration().Seconds()
-	c.CoreSeconds = c.ExecutorCoreSeconds + seconds*sizing.Driver.Cores
-	c.MiBSeconds = c.ExecutorMiBSeconds + seconds*float64(sizing.Driver.GrantedMiB)
+	c.CoreSeconds, c.MiBSeconds = held(sizing.Driver, run.Span())
+	onYARN := run.Manager() == sparkledger.YARN
+	for i, container := range sizing.Executors {
+		e := &run.Executors[i]
+		cores, memory := held(container, run.Lifetime(e))
+		c.ExecutorCoreSeconds += cores
+		c.ExecutorMiBSeconds += memory
+		if onYARN && !e.Requested.IsZero() {
+			cores, memory = held(container, launch(e).Clip(run.Span()))
+			c.CoreSeconds += cores
+			c.MiBSeconds += memory
+		}
+	}
+	c.CoreSeconds += c.ExecutorCoreSeconds
+	c.MiBSeconds += c.ExecutorMiBSeconds
 	c.LogMiBSeconds = c.MiBSeconds
 	return c
+}
+
+// longestLaunch bounds the time that a JVM needs to register. A request that
+// took longer was waiting in a queue, where it held nothing.
+const longestLaunch = 10 * time.Second
+
+// launch is the time for which YARN counts a container before Spark knows it.
+func launch(e *sparkledger.Executor) sparkledger.Span {
+	return sparkledger.Span{Start: e.Requested, End: e.Added}.Clip(sparkledger.Span{Start: e.Added.Add(-longestLaunch), End: e.Added})
 }
 
 // heldSpan covers the run and its executors, whose removal can be logged just

@@ -52,6 +52,16 @@ func TestTheContainerIsChargedForItsLifetimeNotItsTasks(t *testing.T) {
 	want(t, "cost", c.Cost(sparkledger.Rate{CoreHour: 3600, GiBHour: 360}), 3010+181)
 }
 
+func TestALoggedLaunchIsChargedButAWaitInTheQueueIsNot(t *testing.T) {
+	for requested, launch := range map[int]float64{97: 3, 20: 10} {
+		run := attempt(0, 200)
+		run.Executors[0].Requested, run.Executors[0].Added = at(requested), at(100)
+		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{run}}, sparkledger.Cluster{}, always)[0]
+		want(t, "executor MiB-seconds", c.ExecutorMiBSeconds, 100*2048)
+		want(t, "MiB-seconds", c.MiBSeconds, (100+launch)*2048+200*1024)
+	}
+}
+
 func TestYARNsMemoryIsSharedAmongAttemptsAndCoresStaySparks(t *testing.T) {
 	record := sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110), attempt(200, 310)}, YARN: finished(-5, 315, 700_000)}
 	charges := pricing.Charges(record, sparkledger.Cluster{}, always)
