@@ -20,6 +20,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sparkledger/rules"
 )
 
 const (
@@ -36,14 +38,15 @@ type Config struct {
 	Clusters []Cluster `toml:"cluster"`
 	Crawl    Crawl     `toml:"crawl"`
 
-	Rates    []Rate    `toml:"rate"`
-	Invoices []Invoice `toml:"invoice"`
-	Teams    []Team    `toml:"team"`
-	Naming   Naming    `toml:"naming"`
-	Jobs     []Job     `toml:"job"`
-	Actions  Actions   `toml:"actions"`
-	Snoozes  []Snooze  `toml:"snooze"`
-	Mail     Mail      `toml:"mail"`
+	Rates    []Rate           `toml:"rate"`
+	Invoices []Invoice        `toml:"invoice"`
+	Teams    []Team           `toml:"team"`
+	Naming   Naming           `toml:"naming"`
+	Jobs     []Job            `toml:"job"`
+	Actions  Actions          `toml:"actions"`
+	Snoozes  []Snooze         `toml:"snooze"`
+	Rules    rules.Thresholds `toml:"rules"`
+	Mail     Mail             `toml:"mail"`
 
 	zone   *time.Location
 	folder string // of the file, against which its paths are resolved
@@ -78,6 +81,7 @@ func Parse(name string, text []byte) (*Config, error) {
 		Timezone: "UTC",
 		Crawl:    defaultCrawl(),
 		Naming:   Naming{Property: defaultJobProperty},
+		Rules:    rules.Defaults(),
 		folder:   filepath.Dir(name),
 	}
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {
@@ -140,6 +144,7 @@ func (c *Config) validate() error {
 		validateEach("job", c.Jobs, (*Job).validate),
 		inTable("actions", c.Actions.validate()),
 		validateEach("snooze", c.Snoozes, c.validateSnooze),
+		inTable("rules", c.Rules.Validate()),
 		inTable("mail", c.validateMail()),
 	)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"sparkledger/internal/jobname"
+	"sparkledger/rules"
 )
 
 const defaultJobProperty = "spark.sparkledger.job"
@@ -95,6 +96,8 @@ func (c *Config) validateSnooze(s *Snooze) error {
 	switch {
 	case s.Job == "":
 		return badKey("job", "missing")
+	case s.Rule != "" && !slices.ContainsFunc(rules.All(), func(r rules.Rule) bool { return r.Name == s.Rule }):
+		return badKey("rule", "there is no rule %q", s.Rule)
 	case s.Team != "" && s.Team != Unassigned && !slices.ContainsFunc(c.Teams, func(t Team) bool { return t.Name == s.Team }):
 		return badKey("team", "no [[team]] is called %q", s.Team)
 	case strings.TrimSpace(s.Reason) == "":

@@ -1,0 +1,190 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// An outcome is what judging one application of a job leaves behind.
+type outcome struct {
+	index      int // in the job's history
+	start      time.Time
+	inPeriod   bool
+	status     Status
+	hours      Hours // of all its attempts, at the job's rate
+	inputBytes float64
+	tuning     map[string]string // nil without a log
+
+	flagged    map[string]flag
+	unassessed []string
+}
+
+// A flag is one rule's findings on an application.
+type flag struct {
+	saving  Hours
+	advised []string // the keys of its settings
+}
+
+func (o *outcome) has(rule string) bool {
+	_, ok := o.flagged[rule]
+	return ok
+}
+
+// clean needs proof: a run that failed early, or that the rule could not
+// assess, says nothing about the fault.
+func (o *outcome) clean(rule string) bool {
+	return !o.has(rule) && o.tuning != nil && o.status.endedWell() && !slices.Contains(o.unassessed, rule)
+}
+
+const (
+	// A finding has stopped when luck is less likely than this to explain its
+	// absence. Less is asked where a setting that the advice named has changed.
+	luckAlone       = 0.05
+	luckAfterAdvice = 0.5
+
+	// maxInputFall is how much less data a job may read before its lower cost
+	// is no longer put down to the fix.
+	maxInputFall = 0.25
+)
+
+// Attributable reports whether the change in cost can be put down to the fix.
+func (f *Fix) Attributable() bool { return f.InputChange >= -maxInputFall }
+
+// Realised is the saving in the period. It is negative if the job now costs more.
+func (f *Fix) Realised() float64 {
+	if !f.Attributable() {
+		return 0
+	}
+	return (f.Before.Cost() - f.After.Cost()) * float64(f.Runs)
+}
+
+// findFix looks for findings that have stopped in a job's outcomes, oldest first.
+func findFix(outcomes []outcome) *Fix {
+	fix := &Fix{}
+	first, last := len(outcomes), 0 // the earliest and latest point at which one stopped
+	for _, rule := range allRules {
+		if at, ok := stoppedAt(outcomes, rule.Name); ok {
+			fix.Rules, fix.Titles = append(fix.Rules, rule.Name), append(fix.Titles, rule.Title)
+			first, last = min(first, at), max(last, at)
+		}
+	}
+	if len(fix.Rules) == 0 {
+		return nil
+	}
+	before := outcomes[max(first-recentRuns, 0):first]
+	// Runs from before the fault began are not what the fix saved on.
+	before = before[slices.IndexFunc(before, func(o outcome) bool { return slices.ContainsFunc(fix.Rules, o.has) }):]
+	after := slices.DeleteFunc(slices.Clone(outcomes[last:]), func(o outcome) bool { return !o.inPeriod })
+
+	was, now := summarise(before), summarise(after)
+	if now.successes == 0 || was.runs == 0 {
+		return nil
+	}
+	fix.Since, fix.Changes = outcomes[last].start, changesBetween(was.tuning, now.tuning)
+	fix.RunsBefore, fix.Runs, fix.FailedBefore = was.runs, now.successes, was.successes == 0
+	fix.Before, fix.After = was.perRun(was.hours), now.perRun(now.hours)
+	if was.inputBytes > 0 {
+		fix.InputChange = now.inputBytes/was.inputBytes - 1
+	}
+	predicted := Hours{Rate: fix.Before.Rate}
+	for _, o := range before {
+		for _, rule := range fix.Rules {
+			if o.has(rule) {
+				predicted = predicted.plus(o.flagged[rule].saving)
+			}
+		}
+	}
+	fix.Predicted = was.perRun(predicted)
+	return fix
+}
+
+// stoppedAt finds the first outcome after a rule's last finding, if the finding
+// was the job's habit and enough clean runs have followed to show that it is gone.
+func stoppedAt(outcomes []outcome, rule string) (int, bool) {
+	at := len(outcomes)
+	for at > 0 && !outcomes[at-1].has(rule) {
+		at--
+	}
+	// With unjudged runs between the two, the moment and its cause are unknown.
+	if at == 0 || at == len(outcomes) || outcomes[at].index != outcomes[at-1].index+1 {
+		return 0, false
+	}
+	before, after := outcomes[max(at-recentRuns, 0):at], outcomes[at:]
+	flagged := count(before, func(o *outcome) bool { return o.has(rule) })
+	assessed := flagged + count(before, func(o *outcome) bool { return o.clean(rule) })
+	clean := count(after, func(o *outcome) bool { return o.clean(rule) })
+	cleanInPeriod := count(after, func(o *outcome) bool { return o.inPeriod && o.clean(rule) })
+	failed := count(after, func(o *outcome) bool { return o.status.IsFailure() })
+	if 2*flagged < assessed || cleanInPeriod == 0 || failed >= clean {
+		return 0, false
+	}
+	if rule == "regression" {
+		// It also stops once the higher cost has become the job's history.
+		last := outcomes[at-1]
+		if now := summarise(after); now.perRun(now.hours).Cost() > last.hours.Cost()-last.flagged[rule].saving.Cost()/2 {
+			return 0, false
+		}
+	}
+	luck := math.Pow(1-float64(flagged)/float64(assessed+1), float64(clean))
+	if followedAdvice(&outcomes[at-1], summarise(after).tuning, rule) {
+		return at, luck <= luckAfterAdvice
+	}
+	return at, flagged > 1 && luck <= luckAlone
+}
+
+func followedAdvice(lastFlagged *outcome, tuning map[string]string, rule string) bool {
+	return slices.ContainsFunc(changesBetween(lastFlagged.tuning, tuning), func(c Change) bool {
+		return slices.Contains(lastFlagged.flagged[rule].advised, c.Key)
+	})
+}
+
+func count(outcomes []outcome, is func(*outcome) bool) (n int) {
+	for i := range outcomes {
+		if is(&outcomes[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// A stretch sums up some applications of a job.
+type stretch struct {
+	runs, successes int
+	hours           Hours
+	inputBytes      float64           // the mean of the successful ones
+	tuning          map[string]string // of the last one with a log
+}
+
+func summarise(outcomes []outcome) stretch {
+	var s stretch
+	var logged float64
+	for _, o := range outcomes {
+		if o.status == Running || o.status == Unknown {
+			continue // its cost so far would pass for a saving
+		}
+		s.runs++
+		s.hours = s.hours.plus(o.hours)
+		if o.tuning != nil {
+			s.tuning = o.tuning
+		}
+		if o.status.endedWell() {
+			s.successes++
+			if o.tuning != nil {
+				logged++
+				s.inputBytes += o.inputBytes
+			}
+		}
+	}
+	s.inputBytes /= max(logged, 1)
+	return s
+}
+
+// perRun divides among the successful runs, so that a run which fails early
+// does not look cheap. If none succeeded, it divides among them all.
+func (s stretch) perRun(hours Hours) Hours {
+	if s.successes > 0 {
+		return hours.Times(1 / float64(s.successes))
+	}
+	return hours.Times(1 / float64(s.runs))
+}
