@@ -10,7 +10,8 @@ import (
 // Sources forget their oldest applications first. So nothing has been lost
 // while a source still holds one that had ended by the previous crawl.
 func (v *visit) overlapsPrevious() bool {
-	return !v.OldestListed.IsZero() && !v.OldestListed.After(v.previous.End)
+	// The first comparison holds however wrong the server's clock is.
+	return !v.OldestListed.IsZero() && (!v.OldestListed.After(v.previous.OldestListed) || !v.OldestListed.After(v.previous.End))
 }
 
 // shortestRetention is the least time for which we assume that a log is kept:
