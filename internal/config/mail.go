@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/mail"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -57,6 +58,20 @@ func (c *Config) validateMail() error {
 		return badKey("security", "a password is never sent without TLS")
 	}
 	return cmp.Or(checkAddresses("from", m.From), checkAddresses("finance", m.Finance...))
+}
+
+// CheckSending says what the configuration lacks for sending mail.
+func (c *Config) CheckSending() error {
+	switch {
+	case c.Mail.Host == "":
+		return badKey("mail.host", "missing; the configuration needs a [mail] table")
+	case len(c.Mail.Finance) == 0 && !slices.ContainsFunc(c.Teams, func(t Team) bool { return len(t.Mail) > 0 }):
+		return badKey("mail.finance", "missing, and no [[team]] has mail either")
+	case c.Mail.User == "":
+		return nil
+	}
+	_, err := c.Mail.Password()
+	return err
 }
 
 // Password reads the password from its file or the environment.

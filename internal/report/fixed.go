@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"sparkledger/rules"
 )
 
 // An outcome is what judging one application of a job leaves behind.
@@ -17,12 +19,13 @@ type outcome struct {
 	tuning     map[string]string // nil without a log
 
 	flagged    map[string]flag
-	unassessed []string
+	unassessed []rules.NotAssessed
 }
 
 // A flag is one rule's findings on an application.
 type flag struct {
 	saving  Hours
+	kinds   []string
 	advised []string // the keys of its settings
 }
 
@@ -33,8 +36,11 @@ func (o *outcome) has(rule string) bool {
 
 // clean needs proof: a run that failed early, or that the rule could not
 // assess, says nothing about the fault.
-func (o *outcome) clean(rule string) bool {
-	return !o.has(rule) && o.tuning != nil && o.status.endedWell() && !slices.Contains(o.unassessed, rule)
+func (o *outcome) clean(rule string, kinds []string) bool {
+	unassessed := slices.ContainsFunc(o.unassessed, func(n rules.NotAssessed) bool {
+		return n.Rule == rule && (n.Kind == "" || slices.Contains(kinds, n.Kind))
+	})
+	return !o.has(rule) && !unassessed && o.tuning != nil && o.status.endedWell()
 }
 
 const (
@@ -111,10 +117,11 @@ func stoppedAt(outcomes []outcome, rule string) (int, bool) {
 		return 0, false
 	}
 	before, after := outcomes[max(at-recentRuns, 0):at], outcomes[at:]
+	kinds := outcomes[at-1].flagged[rule].kinds
 	flagged := count(before, func(o *outcome) bool { return o.has(rule) })
-	assessed := flagged + count(before, func(o *outcome) bool { return o.clean(rule) })
-	clean := count(after, func(o *outcome) bool { return o.clean(rule) })
-	cleanInPeriod := count(after, func(o *outcome) bool { return o.inPeriod && o.clean(rule) })
+	assessed := flagged + count(before, func(o *outcome) bool { return o.clean(rule, kinds) })
+	clean := count(after, func(o *outcome) bool { return o.clean(rule, kinds) })
+	cleanInPeriod := count(after, func(o *outcome) bool { return o.inPeriod && o.clean(rule, kinds) })
 	failed := count(after, func(o *outcome) bool { return o.status.IsFailure() })
 	if 2*flagged < assessed || cleanInPeriod == 0 || failed >= clean {
 		return 0, false

@@ -98,6 +98,8 @@ type Run struct {
 	Findings    []Finding
 	NotAssessed []rules.NotAssessed
 	Settings    map[string]string
+
+	GroupSaving Usage // in place of Findings, in a row of GroupedRuns
 }
 
 // Cost is the cost of the run's part in the period.
@@ -199,3 +201,11 @@ const (
 	Partial Completeness = "partial"
 	NoData  Completeness = "no data"
 )
+
+// Label names a rule, with its kind if there is one, as in "cache/held".
+func Label(rule, kind string) string {
+	if kind == "" {
+		return rule
+	}
+	return rule + "/" + kind
+}

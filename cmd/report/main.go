@@ -1,0 +1,145 @@
+// Command report prices the stored runs, judges them, and writes the workbooks.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/config"
+	"sparkledger/internal/period"
+	"sparkledger/internal/report"
+	"sparkledger/rules"
+	"sparkledger/store"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// A usageError is a fault in the flags or the configuration.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr, time.Now)
+	stop()
+	os.Exit(status)
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func() time.Time) int {
+	f, err := parseFlags(args, stdout, stderr)
+	switch {
+	case err != nil:
+		err = usageError{err}
+	case f == nil:
+	case f.Explain != "":
+		err = explain(stdout, f.Explain)
+	default:
+		err = (&command{flags: f, stdout: stdout, stderr: stderr, now: now()}).run(ctx)
+	}
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "report:", err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func explain(w io.Writer, name string) error {
+	name, _, _ = strings.Cut(strings.ToLower(name), "/") // a kind is on its rule's page
+	var list strings.Builder
+	for _, rule := range rules.All() {
+		if rule.Name == name {
+			_, err := io.WriteString(w, rule.Page())
+			return err
+		}
+		fmt.Fprintf(&list, "  %-11s %s\n", rule.Name, rule.Title)
+	}
+	if name != "list" {
+		return usageError{fmt.Errorf("--explain: there is no rule %q. The rules are:\n%s", name, strings.TrimRight(list.String(), "\n"))}
+	}
+	_, err := io.WriteString(w, list.String())
+	return err
+}
+
+type command struct {
+	*flags
+	stdout, stderr io.Writer
+	now            time.Time
+	config         *config.Config
+}
+
+func (c *command) run(ctx context.Context) error {
+	p, err := c.prepare()
+	if err != nil {
+		return usageError{err}
+	}
+	db, err := store.OpenExisting(ctx, c.DB)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no database at %s: run crawl first, or name one with --db", c.DB)
+	}
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	ledger, err := c.build(ctx, db, p)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return c.printJSON(ledger)
+	}
+	parcels, err := c.writeFiles(ctx, ledger)
+	if err != nil || !c.Send {
+		return err
+	}
+	return c.send(ctx, db, parcels)
+}
+
+// prepare checks all that the user gave before any work is done.
+func (c *command) prepare() (p period.Period, err error) {
+	if c.config, err = config.Load(c.Config); err != nil {
+		return p, err
+	}
+	if c.Team, err = c.team(c.config); err != nil {
+		return p, err
+	}
+	if c.Send {
+		if err := c.config.CheckSending(); err != nil {
+			return p, fmt.Errorf("--send: %w", err)
+		}
+	}
+	return c.period(c.config.Zone(), c.now)
+}
+
+// build reads from one snapshot, so that a crawl may write meanwhile.
+func (c *command) build(ctx context.Context, db *store.Store, p period.Period) (*report.Ledger, error) {
+	snapshot, err := db.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Close()
+	if c.All {
+		extent, ok, err := snapshot.Extent(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !ok {
+			extent = sparkledger.Span{Start: c.now, End: c.now}
+		}
+		p = period.Covering(extent, c.config.Zone())
+	}
+	return report.Build(ctx, snapshot, c.config, p, c.now)
+}

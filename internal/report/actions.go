@@ -1,0 +1,180 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"sparkledger/internal/period"
+	"sparkledger/rules"
+)
+
+const (
+	daysInYear = 365
+	// rhythmNeeds is how long a job must have been running to have a yearly figure.
+	rhythmNeeds = 6 * 24 * time.Hour
+)
+
+// conclude gathers a judged job's findings into one action for each rule, and
+// then adds up its runs. Recent holds the outcomes from just before the period.
+func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string) {
+	perYear := l.perYear(job)
+	if job.fix != nil {
+		job.fix.Job, job.fix.PerYear = job, perYear
+	}
+	for _, rule := range allRules {
+		action := &Action{Job: job, Rule: rule.Name, Title: rule.Title, State: Open, PerYear: perYear}
+		action.Snooze = l.config.SnoozeAt(job.Team, job.Name, rule.Name, earlier(l.periods[l.current].End.Add(-1), l.now))
+		switch {
+		case job.fix != nil && slices.Contains(job.fix.Rules, rule.Name):
+			action.State = Stopped
+		case action.Snooze != nil:
+			action.State = Snoozed
+		}
+		if !action.collect(settings) {
+			continue
+		}
+		action.Earlier = count(recent, func(o *outcome) bool { return o.has(rule.Name) }) > 0
+		action.Link = link(l.clusters[job.Cluster].history, action.Example, action.Finding.Stage)
+		job.actions = append(job.actions, action)
+	}
+	for _, run := range job.runs {
+		job.add(run)
+	}
+}
+
+// collect adds up the action's findings, and reports whether there are any. Its
+// example is the dearest of those whose own advice gives the job's settings, so
+// that the words and the lines to paste agree.
+func (a *Action) collect(settings map[string]string) bool {
+	var bestAgrees bool
+	var bestSaving float64
+	for _, run := range a.Job.runs {
+		affected := false
+		for i := range run.Findings {
+			finding := &run.Findings[i]
+			if finding.Rule != a.Rule {
+				continue
+			}
+			finding.State, affected = a.State, true
+			a.Saving.add(run.Hours.Times(finding.Share))
+			agrees := maps.Equal(finding.Settings, valuesFor(finding.Settings, settings))
+			saving := finding.Share * run.Cost()
+			if a.Example == nil || agrees && !bestAgrees || agrees == bestAgrees && saving >= bestSaving {
+				a.Example, a.Finding, bestAgrees, bestSaving = run, finding.Finding, agrees, saving
+			}
+		}
+		if affected {
+			a.Affected.Runs++
+			a.Affected.Usage.add(run.Hours)
+			a.LastSeen = run.Start
+		}
+	}
+	if a.Example == nil {
+		return false
+	}
+	if a.Job.AdHoc {
+		settings = a.Example.Settings
+	}
+	a.Settings = valuesFor(a.Finding.Settings, settings)
+	return true
+}
+
+// valuesFor gives a finding's keys the values that were merged for the job.
+func valuesFor(own, merged map[string]string) map[string]string {
+	values := maps.Clone(own)
+	for key := range values {
+		if value, ok := merged[key]; ok {
+			values[key] = value
+		}
+	}
+	return values
+}
+
+// perYear is how many such periods' worth of runs the job has in a year. It goes
+// by the job's own rhythm, so that a monthly job's week is not taken 52 times.
+func (l *Ledger) perYear(job *Job) float64 {
+	if job.AdHoc {
+		return 0
+	}
+	p, history := l.periods[l.current], job.history
+	var inPeriod float64 // applications
+	var lastID string
+	for _, run := range job.runs {
+		if whole := run.End.Sub(run.Start); whole >= rhythmNeeds && run.Charge.Span.Duration() > 0 {
+			return year.Hours() / heldFor(job).Hours() // it never stops
+		}
+		if run.AppID != lastID {
+			inPeriod++
+		}
+		lastID = run.AppID
+	}
+	observed := time.Duration(history[len(history)-1].start-history[0].start) * time.Millisecond
+	if observed < rhythmNeeds {
+		return 0
+	}
+	factor := float64(len(history)-1) * year.Hours() / observed.Hours() / inPeriod
+	if p.Kind != period.All && !p.End.After(l.now) {
+		factor = min(factor, daysInYear/float64(p.Days())) // it may have slowed down
+	}
+	return factor
+}
+
+const year = daysInYear * 24 * time.Hour
+
+// heldFor is the time from a job's first charge in the period to its last.
+func heldFor(job *Job) time.Duration {
+	start, end := job.runs[0].Charge.Span.Start, job.runs[0].Charge.Span.End
+	for _, run := range job.runs {
+		if run.Charge.Span.End.After(end) {
+			end = run.Charge.Span.End
+		}
+	}
+	return max(end.Sub(start), time.Hour)
+}
+
+// link is the page of a stage, else of the run, on the History Server.
+func link(server string, run *Run, stage *rules.StageRef) string {
+	address, err := url.Parse(strings.TrimSpace(server))
+	if server == "" || err != nil || !run.HasLog {
+		return ""
+	}
+	address.User, address.RawQuery, address.Fragment = nil, "", ""
+	page := strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/api/v1") + "/history/" + url.PathEscape(run.AppID)
+	if run.Attempt != "" {
+		page += "/" + url.PathEscape(run.Attempt)
+	}
+	if stage == nil {
+		return page + "/jobs/"
+	}
+	return fmt.Sprintf("%s/stages/stage/?id=%d&attempt=%d", page, stage.ID, stage.Attempt)
+}
+
+// ConfLines are the action's settings as arguments of spark-submit.
+func (a *Action) ConfLines() []string { return confLines(a.Settings) }
+
+func confLines(settings map[string]string) []string {
+	var lines []string
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		lines = append(lines, "--conf "+shellWord(key+"="+settings[key]))
+	}
+	return lines
+}
+
+func shellWord(word string) string {
+	if !strings.ContainsAny(word, " \t\n\"'`$&|;<>()*?[]{}\\!#~") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// SavingOf adds up the savings of some actions.
+func SavingOf(actions []*Action) (saving Usage) {
+	for _, action := range actions {
+		saving.add(action.Saving...)
+	}
+	return saving
+}

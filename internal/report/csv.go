@@ -1,0 +1,111 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// WriteRunsCSV writes one row for each run.
+func (r *Report) WriteRunsCSV(w io.Writer) error {
+	header := []string{
+		"cluster", "app_id", "attempt", "team", "job", "name", "user", "queue", "start", "end", "status", "source",
+		"diagnosed", "executors", "core_hours", "gib_hours", "core_hour_rate", "gib_hour_rate", "currency", "cost",
+		"open_saving", "team_rule", "assumed",
+	}
+	return r.writeCSV(w, header, func(run *Run) [][]string {
+		executors := ""
+		if run.HasLog {
+			executors = strconv.Itoa(run.Executors)
+		}
+		price := run.Hours.Rate.Price()
+		return [][]string{append(identify(run),
+			run.Name, run.User, run.Queue, r.timestamp(run.Start), r.timestamp(run.End), string(run.Status),
+			string(run.Charge.Source), strconv.FormatBool(run.HasLog), executors,
+			decimal(run.Hours.Core), decimal(run.Hours.GiB), decimal(price.CoreHour), decimal(price.GiBHour), r.Currency,
+			decimal(run.Cost()), decimal(run.OpenShare()*run.Cost()), run.TeamRule, strings.Join(run.Charge.Assumed, "; "),
+		)}
+	})
+}
+
+// WriteFindingsCSV writes one row for each finding, whatever its state and worth.
+func (r *Report) WriteFindingsCSV(w io.Writer) error {
+	header := []string{
+		"cluster", "app_id", "attempt", "team", "job", "start", "rule", "kind", "state", "currency", "saving",
+		"evidence", "advice", "settings", "method",
+	}
+	return r.writeCSV(w, header, func(run *Run) (rows [][]string) {
+		for _, f := range run.Findings {
+			var settings []string
+			for _, line := range confLines(f.Settings) {
+				settings = append(settings, strings.TrimPrefix(line, "--conf "))
+			}
+			rows = append(rows, append(identify(run),
+				r.timestamp(run.Start), f.Rule, f.Kind, string(f.State), r.Currency, decimal(f.Share*run.Cost()),
+				f.Evidence, f.Advice, strings.Join(settings, " "), f.Method,
+			))
+		}
+		return rows
+	})
+}
+
+func (r *Report) writeCSV(w io.Writer, header []string, rowsOf func(*Run) [][]string) error {
+	// Without the byte order mark, Excel reads the file in the system's code page.
+	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
+		return err
+	}
+	out := csv.NewWriter(w)
+	if err := out.Write(header); err != nil {
+		return err
+	}
+	for _, run := range r.Runs {
+		for _, row := range rowsOf(run) {
+			for i := range row {
+				row[i] = inert(row[i])
+			}
+			if err := out.Write(row); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func identify(run *Run) []string {
+	return []string{run.Job.Cluster, run.AppID, run.Attempt, run.Job.Team, run.Job.Name}
+}
+
+func (r *Report) timestamp(t time.Time) string {
+	return t.In(r.Generated.Location()).Format(time.RFC3339)
+}
+
+func decimal(number float64) string { return strconv.FormatFloat(number, 'f', -1, 64) }
+
+// inert keeps a spreadsheet from taking a field for a formula. No number in
+// these files is negative, so none is touched.
+func inert(field string) string {
+	field = Printable(field)
+	if start := strings.TrimLeft(field, " "); start != "" && strings.ContainsAny(start[:1], "=+-@") {
+		return "'" + field
+	}
+	return field
+}
+
+// Printable replaces control characters, line breaks included, so that a user's
+// text cannot steer a terminal, a mail header or a file's structure.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\r' || r == '\t':
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == 0xFFFE || r == 0xFFFF:
+			return unicode.ReplacementChar
+		default:
+			return r
+		}
+	}, text)
+}

@@ -1,0 +1,214 @@
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"time"
+
+	"sparkledger/internal/pricing"
+)
+
+// The types below are the format of report --json. A figure that is unknown is null.
+
+type jsonReport struct {
+	Currency        string       `json:"currency"`
+	Cost            *float64     `json:"cost"`
+	Saving          *float64     `json:"saving"`
+	OpenSaving      *float64     `json:"open_saving"`
+	PreviousCost    *float64     `json:"previous_cost"`
+	PlaceholderRate bool         `json:"placeholder_rate"`
+	Period          jsonPeriod   `json:"period"`
+	Teams           []jsonTeam   `json:"teams"`
+	Actions         []jsonAction `json:"actions"`
+	Fixed           []jsonFix    `json:"fixed"`
+}
+
+type jsonPeriod struct {
+	Name     string       `json:"name"`
+	Start    time.Time    `json:"start"`
+	End      time.Time    `json:"end"`
+	Coverage Completeness `json:"coverage"`
+	Reasons  []string     `json:"reasons"`
+}
+
+type jsonTeam struct {
+	Name       string   `json:"name"`
+	CostCentre string   `json:"cost_centre"`
+	Cost       *float64 `json:"cost"`
+	Budget     *float64 `json:"budget"`
+}
+
+type jsonJob struct {
+	Job     string `json:"job"`
+	Team    string `json:"team"`
+	Cluster string `json:"cluster"`
+}
+
+type jsonAction struct {
+	jsonJob
+	Rule         string            `json:"rule"`
+	State        State             `json:"state"`
+	Runs         int               `json:"runs"`
+	Saving       float64           `json:"saving"`
+	YearlySaving *float64          `json:"yearly_saving"`
+	Settings     map[string]string `json:"settings"`
+}
+
+type jsonFix struct {
+	jsonJob
+	Rules     []string  `json:"rules"`
+	Since     time.Time `json:"since"`
+	Predicted float64   `json:"predicted_saving"`
+	Realised  *float64  `json:"realised_saving"`
+}
+
+type jsonRun struct {
+	AppID   string `json:"app_id"`
+	Attempt string `json:"attempt"`
+	Name    string `json:"name"`
+	jsonJob
+	User        string    `json:"user"`
+	Queue       string    `json:"queue"`
+	Start       time.Time `json:"start"`
+	End         time.Time `json:"end"`
+	Complete    bool      `json:"complete"`
+	Status      Status    `json:"status"`
+	FinalStatus *string   `json:"final_status"`
+	Diagnosed   bool      `json:"diagnosed"`
+
+	Source              pricing.Source `json:"source"`
+	Assumed             []string       `json:"assumed"`
+	Executors           *int           `json:"executors"`
+	ExecutorCoreSeconds *float64       `json:"executor_core_seconds"`
+	ExecutorMiBSeconds  *float64       `json:"executor_mib_seconds"`
+	LogMiBSeconds       *float64       `json:"log_mib_seconds"`
+	CoreSeconds         float64        `json:"core_seconds"`
+	MiBSeconds          float64        `json:"mib_seconds"`
+
+	Cost        float64           `json:"cost"`
+	Saving      float64           `json:"saving"`
+	Settings    map[string]string `json:"settings"`
+	Findings    []jsonFinding     `json:"findings"`
+	NotAssessed []jsonNotAssessed `json:"not_assessed"`
+}
+
+type jsonFinding struct {
+	Rule     string            `json:"rule"`
+	Kind     string            `json:"kind"`
+	State    State             `json:"state"`
+	Evidence string            `json:"evidence"`
+	Advice   string            `json:"advice"`
+	Method   string            `json:"method"`
+	Stage    *int              `json:"stage"`
+	Settings map[string]string `json:"settings"`
+	Saving   float64           `json:"saving"`
+}
+
+type jsonNotAssessed struct {
+	Rule    string `json:"rule"`
+	Kind    string `json:"kind"`
+	Reason  string `json:"reason"`
+	Setting string `json:"setting"`
+}
+
+// WriteJSON prints the report. Runs are encoded one at a time, each on its own
+// line, because a large fleet's would not fit in memory a second time.
+func (r *Report) WriteJSON(w io.Writer) error {
+	head, err := json.MarshalIndent(r.jsonHead(), "", " ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w) // it keeps its first error for Flush
+	_, _ = out.Write(head[:len(head)-len("\n}")])
+	_, _ = out.WriteString(",\n \"runs\": [\n")
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for i, run := range r.Runs {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		if err := encoder.Encode(run.json(r.Generated.Location())); err != nil {
+			return err
+		}
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
+}
+
+func (r *Report) jsonHead() jsonReport {
+	var saving float64
+	for _, run := range r.Runs {
+		saving += run.Saving()
+	}
+	hasData := r.Period.State != NoData
+	head := jsonReport{
+		Currency: r.Currency, Cost: known(hasData, r.Total.Cost()), Saving: known(hasData, saving),
+		OpenSaving: known(hasData, r.Total.Saving.Cost()), PreviousCost: known(r.Previous != nil, r.Before.Cost()),
+		PlaceholderRate: r.Placeholder(),
+		Period:          jsonPeriod{r.Period.Name(), r.Period.Start, r.Period.End, r.Period.State, list(r.Period.Reasons)},
+		Actions:         []jsonAction{}, Fixed: []jsonFix{},
+	}
+	for _, team := range r.Teams {
+		head.Teams = append(head.Teams, jsonTeam{team.Name, team.CostCentre, known(hasData, team.Cost()), team.Budget})
+	}
+	for _, actions := range [][]*Action{r.Actions, r.Smaller, r.Snoozed} {
+		for _, a := range actions {
+			saving := a.Saving.Cost()
+			head.Actions = append(head.Actions, jsonAction{
+				a.Job.json(), a.Rule, a.State, a.Affected.Runs, saving, known(a.PerYear > 0, saving*a.PerYear), object(a.Settings),
+			})
+		}
+	}
+	for _, f := range r.Fixed {
+		head.Fixed = append(head.Fixed, jsonFix{
+			f.Job.json(), f.Rules, f.Since.In(r.Generated.Location()),
+			f.Predicted.Cost() * float64(f.Runs), known(f.Attributable(), f.Realised()),
+		})
+	}
+	return head
+}
+
+func (j *Job) json() jsonJob { return jsonJob{j.Name, j.Team, j.Cluster} }
+
+func (r *Run) json(zone *time.Location) jsonRun {
+	c := r.Charge
+	run := jsonRun{
+		AppID: r.AppID, Attempt: r.Attempt, Name: r.Name, jsonJob: r.Job.json(), User: r.User, Queue: r.Queue,
+		Start: r.Start.In(zone), End: r.End.In(zone), Complete: r.Complete, Status: r.Status,
+		FinalStatus: known(r.FinalStatus != "", r.FinalStatus), Diagnosed: r.HasLog,
+		Source: c.Source, Assumed: list(c.Assumed), Executors: known(r.HasLog, r.Executors),
+		ExecutorCoreSeconds: known(r.HasLog, c.ExecutorCoreSeconds), ExecutorMiBSeconds: known(r.HasLog, c.ExecutorMiBSeconds),
+		LogMiBSeconds: known(r.HasLog, c.LogMiBSeconds), CoreSeconds: c.CoreSeconds, MiBSeconds: c.MiBSeconds,
+		Cost: r.Cost(), Saving: r.Saving(), Settings: object(r.Settings),
+		Findings: []jsonFinding{}, NotAssessed: []jsonNotAssessed{},
+	}
+	for _, f := range r.Findings {
+		finding := jsonFinding{f.Rule, f.Kind, f.State, f.Evidence, f.Advice, f.Method, nil, object(f.Settings), f.Share * r.Cost()}
+		if f.Stage != nil {
+			finding.Stage = &f.Stage.ID
+		}
+		run.Findings = append(run.Findings, finding)
+	}
+	for _, missing := range r.NotAssessed {
+		run.NotAssessed = append(run.NotAssessed, jsonNotAssessed{missing.Rule, missing.Kind, missing.Reason, missing.Setting})
+	}
+	return run
+}
+
+func known[T any](is bool, value T) *T {
+	if !is {
+		return nil
+	}
+	return &value
+}
+
+// list and object keep null for what is unknown, not for what is empty.
+func list(items []string) []string { return append([]string{}, items...) }
+
+func object(settings map[string]string) map[string]string {
+	if settings == nil {
+		return map[string]string{}
+	}
+	return settings
+}

@@ -1,0 +1,119 @@
+package sheet
+
+import (
+	"math"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// A spreadsheet fits neither columns nor merged rows to their content on
+// opening, so sizes are estimated here. A width is in digits of 11-point Calibri.
+
+const (
+	cellPadding = 1.2
+	indentWidth = 1.3
+	// slack allows for other programs' fonts and rounding.
+	slack = 1.04
+)
+
+func runeWidth(r rune) float64 {
+	switch {
+	case r >= 0x1100 && !unicode.Is(unicode.Latin, r) && !unicode.IsPunct(r):
+		return 2
+	case strings.ContainsRune(" .,:;'!|ijlI", r):
+		return 0.5
+	case strings.ContainsRune(`()[]-"/frtJ`, r):
+		return 0.7
+	case strings.ContainsRune("mwMW%@", r):
+		return 1.6
+	case unicode.IsUpper(r):
+		return 1.2
+	case strings.ContainsRune("cksvxyz", r):
+		return 0.87
+	default:
+		return 1.02
+	}
+}
+
+func textWidth(text string, style Style) (width float64) {
+	for _, r := range text {
+		width += runeWidth(r)
+	}
+	if style.Bold {
+		width *= 1.04
+	}
+	return width * slack * style.size() / 11
+}
+
+func (s Style) padding() float64 { return cellPadding + indentWidth*float64(s.Indent) }
+
+// width is the room that the cell needs on one line.
+func (c Cell) width() float64 {
+	var shown string
+	switch value := c.Value.(type) {
+	case string:
+		var widest float64
+		for line := range strings.Lines(value) {
+			widest = max(widest, textWidth(line, c.Style))
+		}
+		return widest + c.Style.padding()
+	case time.Time:
+		shown = strings.Repeat("0", len(c.Style.Format))
+	case int:
+		shown = digitsOf(float64(value), c.Style.Format)
+	case float64:
+		shown = digitsOf(value, c.Style.Format)
+	}
+	return textWidth(shown, c.Style) + c.Style.padding()
+}
+
+// digitsOf is a text as wide as the formatted number, with room for a sign and
+// for one more digit after a rate is edited.
+func digitsOf(number float64, format string) string {
+	format, _, _ = strings.Cut(format, ";")
+	if strings.Contains(format, "%") {
+		number *= 100
+	}
+	whole := int(math.Log10(max(math.Abs(number), 1))) + 2
+	_, decimals, _ := strings.Cut(format, ".")
+	return "-" + strings.Repeat("0", whole) + strings.Repeat(",", whole/3) + "." + decimals
+}
+
+// lines is the number of lines that text takes in a cell of the given width.
+func lines(text string, style Style, width float64) (count int) {
+	room := width - style.padding()
+	for line := range strings.Lines(text) {
+		count++
+		var used float64
+		for word := range strings.SplitAfterSeq(strings.TrimSuffix(line, "\n"), " ") {
+			needs := textWidth(strings.TrimSuffix(word, " "), style)
+			if used > 0 && needs > 0 && used+needs > room {
+				count, used = count+1, 0
+			}
+			broken := math.Floor(needs / room) // a word longer than the line
+			count += int(broken)
+			used += textWidth(word, style) - broken*room
+		}
+	}
+	return count
+}
+
+// OneLineEach joins items with enough spaces that each starts a line in a cell
+// of that width. Unlike line breaks, spaces survive being pasted into a shell.
+func OneLineEach(items []string, style Style, width float64) string {
+	var text strings.Builder
+	room := width - style.padding()
+	for i, item := range items {
+		text.WriteString(item)
+		if i < len(items)-1 {
+			last := item
+			if lines(item, style, width) > 1 {
+				last = item[strings.LastIndex(item, " ")+1:]
+			}
+			rest := room*1.2 - math.Mod(textWidth(last, style), room)
+			text.WriteString(strings.Repeat(" ", 1+int(rest/textWidth(" ", style))))
+		}
+	}
+	return text.String()
+}

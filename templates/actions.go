@@ -1,0 +1,150 @@
+package templates
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"sparkledger/internal/report"
+	"sparkledger/internal/sheet"
+)
+
+const (
+	proseWidth    = 41
+	settingsWidth = 46
+)
+
+func (b *workbook) actions() {
+	type action = *report.Action
+	table := newTable(b.Actions, []sheet.Column[action]{
+		{Header: "Job", Width: 22, Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, a action) sheet.Cell {
+			return sheet.Cell{Value: b.jobLabel(a.Job), Style: sheet.Style{Bold: true}}
+		}},
+		{Header: "Team", Width: 12, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
+		{Header: "Finding", Width: 20, Cell: func(_ int, a action) sheet.Cell {
+			return sheet.Cell{Value: a.Title + "\n(" + report.Label(a.Rule, a.Finding.Kind) + ")"}
+		}},
+		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Sum: true,
+			Cell: func(_ int, a action) sheet.Cell { return b.savingOf(a) }},
+		{Header: b.inCurrency("A year"), Format: b.yearMoney, Sum: anyYearly(b.Actions),
+			Cell: func(_ int, a action) sheet.Cell { return yearly(a.Saving.Cost(), a.PerYear, "{saving}") }},
+		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Evidence) }},
+		{Header: "What to do", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Advice) }},
+		{Header: "Settings to paste", Width: settingsWidth, Cell: func(_ int, a action) sheet.Cell { return settingsCell(a) }},
+		{Header: "Runs affected", Format: count, Cell: func(_ int, a action) sheet.Cell {
+			return sheet.Cell{Value: a.Affected.Runs, Style: sheet.Style{Format: count + english.Sprintf(`" of %d"`, a.Job.Runs)}}
+		}},
+		{Header: "Status", Cell: func(_ int, a action) sheet.Cell { return novelty(a) }},
+		{Header: "Last seen", Format: "d mmm", Cell: func(_ int, a action) sheet.Cell { return b.moment(a.LastSeen) }},
+		{Header: "Example run", Width: 34, Cell: func(_ int, a action) sheet.Cell { return exampleCell(a) }},
+		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Method) }},
+	})
+	table.Body = proseStyle
+	note := "One row for each job and rule, largest saving first. Evidence is from one example run; the settings cover the job's worst run. " +
+		"A year follows the job's own rhythm. " + cashCaveat
+	layout := columnsFrozen(table.Widths(), 1)
+	layout.PrintedColumns = len(table.Columns) - 2
+	s := b.open("Actions", "Actions", note, layout)
+	defer s.Close()
+	table.Write(s, true, b.noActions())
+	b.otherFindings(s, table.Number("saving"))
+}
+
+func prose(words string) sheet.Cell { return sheet.Cell{Value: report.Printable(words)} }
+
+func (b *workbook) moment(t time.Time) sheet.Cell {
+	if t.IsZero() {
+		return remark("never")
+	}
+	return sheet.Cell{Value: t.In(b.Generated.Location())}
+}
+
+// savingOf says in words that a warning saves nothing, so that it does not read as trivial.
+func (b *workbook) savingOf(a *report.Action) sheet.Cell {
+	if a.Saving.Cost() == 0 {
+		return remark("warning")
+	}
+	return b.priced(a.Saving...)
+}
+
+func anyYearly(actions []*report.Action) bool {
+	return slices.ContainsFunc(actions, func(a *report.Action) bool { return a.PerYear > 0 })
+}
+
+// yearly scales the period's saving, which is in the cell at ref.
+func yearly(saving, perYear float64, ref string) sheet.Cell {
+	switch {
+	case saving == 0:
+		return sheet.Cell{}
+	case perYear == 0:
+		return remark("unknown")
+	}
+	return formula(saving*perYear, "%s*%s", ref, literal(perYear))
+}
+
+func settingsCell(a *report.Action) sheet.Cell {
+	if len(a.Settings) == 0 {
+		return remark("No setting: see What to do.")
+	}
+	style := sheet.Style{Size: 9, Indent: 1, Fill: mist}
+	return sheet.Cell{Value: report.Printable(sheet.OneLineEach(a.ConfLines(), style, settingsWidth)), Style: style}
+}
+
+func novelty(a *report.Action) sheet.Cell {
+	switch {
+	case a.Job.AdHoc:
+		return text("Ad hoc")
+	case a.Earlier:
+		return text("Continuing")
+	default:
+		return sheet.Cell{Value: "New", Style: sheet.Style{Bold: true, Colour: amber}}
+	}
+}
+
+// exampleCell names the run in words, which outlive the link.
+func exampleCell(a *report.Action) sheet.Cell {
+	label := clean(a.Example.AppID)
+	if a.Example.Attempt != "" {
+		label += ", attempt " + clean(a.Example.Attempt)
+	}
+	if stage := a.Finding.Stage; stage != nil {
+		label += fmt.Sprintf(", stage %d", stage.ID)
+	}
+	return sheet.Link(a.Link, label, linkStyle)
+}
+
+func (b *workbook) noActions() sheet.Cell {
+	switch {
+	case b.Total.Runs == 0:
+		return message("There are no runs to diagnose.")
+	case len(b.Smaller) > 0:
+		return message("No finding reaches the minimum of " + amount(b.Report, b.Minimum) + ".")
+	default:
+		return message("No open findings. Checks lists the runs that a rule could not assess.")
+	}
+}
+
+func (b *workbook) smallerSaving() sheet.Cell {
+	return b.priced(report.SavingOf(b.Smaller)...)
+}
+
+// otherFindings accounts for the findings that the table leaves out.
+func (b *workbook) otherFindings(s *sheet.Sheet, savingColumn int) {
+	const noteSpan = 4
+	row := func(label string, saving sheet.Cell, note string) {
+		s.Row(styled(text(label), bodyStyle, "", savingColumn-1), styled(saving, bodyStyle, b.money, 1),
+			styled(prose(note), bodyStyle, "", noteSpan))
+	}
+	if len(b.Smaller) > 0 {
+		section(s, "Below the minimum")
+		row(plural(len(b.Smaller), "smaller finding"), b.smallerSaving(), fmt.Sprintf(
+			"Each is worth less than %s. They count towards the possible saving, and report --csv lists them.", amount(b.Report, b.Minimum)))
+	}
+	if len(b.Snoozed) > 0 {
+		section(s, "Snoozed, and not counted in the possible saving")
+	}
+	for _, a := range b.Snoozed {
+		row(b.jobLabel(a.Job)+": "+a.Rule, b.savingOf(a),
+			"Until "+a.Snooze.Until.AsTime(time.UTC).Format("2 Jan 2006")+": "+a.Snooze.Reason)
+	}
+}

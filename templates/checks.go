@@ -1,0 +1,221 @@
+package templates
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sparkledger/internal/report"
+	"sparkledger/internal/sheet"
+)
+
+// The results of a point about the data.
+const (
+	fine      = "OK"
+	note      = "Note"
+	attention = "Attention"
+)
+
+// listedUnread keeps a server's bad day from filling the sheet.
+const listedUnread = 200
+
+// checks has several small tables on one grid: a name, a word, three figures and an explanation.
+func (b *workbook) checks() {
+	s := b.open("Checks", "Checks", "Whether the totals agree, and what the data lacks. The totals are live formulas.",
+		sheet.Layout{Widths: []float64{40, 13, 17, 17, 17, 76}})
+	defer s.Close()
+	b.writeTies(s)
+	b.writeInvoices(s)
+	b.writeDataPoints(s)
+	b.writeSources(s)
+	b.writeUnread(s)
+	b.writeUnassessed(s)
+}
+
+func formatted(cell sheet.Cell, format string) sheet.Cell {
+	cell.Style.Format = format
+	return cell
+}
+
+func checkHeader(s *sheet.Sheet, headers ...string) {
+	cells := make([]sheet.Cell, len(headers))
+	for i, header := range headers {
+		cells[i] = styled(text(header), headerStyle, "", 1)
+		if i >= 2 && i <= 4 {
+			cells[i].Style.Align = "right"
+		}
+	}
+	s.Row(cells...)
+}
+
+func checkRow(s *sheet.Sheet, cells ...sheet.Cell) {
+	for i, cell := range cells {
+		cells[i] = styled(cell, bodyStyle, cell.Style.Format, 1)
+	}
+	s.Row(cells...)
+}
+
+func resultCell(result string) sheet.Cell {
+	return sheet.Cell{Value: result, Style: sheet.Style{Colour: map[string]string{fine: green, note: grey, attention: amber}[result]}}
+}
+
+func (b *workbook) writeInvoices(s *sheet.Sheet) {
+	if len(b.Checks.Invoices) == 0 || b.Period.State == report.NoData {
+		return
+	}
+	section(s, "Invoice")
+	checkHeader(s, "Invoice for", "Attributed", b.inCurrency("Invoice"), b.inCurrency("Runs"), b.inCurrency("Not attributed"), "What it shows")
+	for _, invoice := range b.Checks.Invoices {
+		paid, cost := sheet.Ref(3, s.Next()), sheet.Ref(4, s.Next())
+		attributed := invoice.Attributed.Cost()
+		meaning := "What no run held: idle nodes, masters, storage, and work that no source lists."
+		if attributed > invoice.Amount {
+			meaning = "The runs cost more than the invoice, so the rates are too high."
+		}
+		if b.Period.State == report.Partial {
+			meaning += " The " + noun(b.Report) + " is partial, so missing runs count as not attributed."
+		}
+		checkRow(s, text(cmp.Or(invoice.Cluster, "All clusters")), formatted(ratio(attributed, invoice.Amount, cost, paid, "n/a"), percent),
+			formatted(number(invoice.Amount), b.money), formatted(b.priced(invoice.Attributed...), b.money),
+			formatted(formula(invoice.Amount-attributed, "%s-%s", paid, cost), b.money), prose(meaning))
+	}
+}
+
+// A dataPoint is one thing that the data has or lacks, with the runs that it touches.
+type dataPoint struct {
+	name, result, meaning string
+	runs                  *report.Tally
+}
+
+func (b *workbook) dataPoints() []dataPoint {
+	c := &b.Checks
+	points := []dataPoint{b.coveragePoint(), b.unreadPoint()}
+	if slices.ContainsFunc(c.Sources, func(s report.Source) bool { return s.Last.Error != "" }) {
+		points = append(points, dataPoint{name: "Failing crawl", result: attention, meaning: "The last crawl of a source failed. See below."})
+	}
+	for _, point := range []dataPoint{
+		{"Placeholder prices", attention, "No configured rate was in force for these runs.", &c.Placeholder},
+		{"Runs without a log", note, "Only YARN knows them. They are priced, but not diagnosed.", &c.WithoutLog},
+		{"Unfinished logs", note, "They are charged up to their last event, so they may have cost more.", &c.Unfinished},
+		{"Runs of unknown status", note, "They may have failed, but are not counted in the cost of failed runs.", &c.NoStatus},
+	} {
+		if point.runs.Runs > 0 {
+			points = append(points, point)
+		}
+	}
+	for i, assumption := range c.Assumed {
+		points = append(points, dataPoint{"Assumed", note, capital(assumption.What) + ".", &c.Assumed[i].Tally})
+	}
+	return points
+}
+
+func (b *workbook) coveragePoint() dataPoint {
+	switch b.Period.State {
+	case report.Whole:
+		return dataPoint{name: "Coverage", result: fine, meaning: "Crawls cover the whole " + noun(b.Report) + ", with no known gap."}
+	case report.Partial:
+		return dataPoint{name: "Coverage", result: attention, meaning: "Partial: " + b.Period.Why() + "."}
+	default:
+		return dataPoint{name: "Coverage", result: attention, meaning: emptyLine(b.Report)}
+	}
+}
+
+func (b *workbook) unreadPoint() dataPoint {
+	point := dataPoint{name: "Unread logs", result: attention}
+	switch {
+	case !b.Checks.HasUnread:
+		point.result, point.meaning = fine, "Every log that a crawl found for this "+noun(b.Report)+" was read."
+	case b.Team != "":
+		point.meaning = "Some logs could not be read, and may be this team's. The fleet's workbook lists them."
+	default:
+		point.meaning = plural(len(b.Checks.Unread), "log") + " could not be read; see below. Their cost is missing, unless YARN accounts for it."
+	}
+	return point
+}
+
+// tallyCells are the runs, cost and share of cost of some runs, in the row being written.
+func (b *workbook) tallyCells(s *sheet.Sheet, runs *report.Tally) []sheet.Cell {
+	if runs == nil {
+		return make([]sheet.Cell, 3)
+	}
+	return []sheet.Cell{
+		formatted(number(runs.Runs), count), formatted(b.priced(runs.Usage...), b.money),
+		formatted(ratio(runs.Cost(), b.Total.Cost(), sheet.Ref(4, s.Next()), "SUM(RunCost)", "none"), percent),
+	}
+}
+
+func (b *workbook) writeDataPoints(s *sheet.Sheet) {
+	section(s, "Data")
+	checkHeader(s, "Check", "Result", "Runs", b.inCurrency("Cost"), "Share of cost", "What it means")
+	for _, point := range b.dataPoints() {
+		checkRow(s, slices.Concat([]sheet.Cell{text(point.name), resultCell(point.result)},
+			b.tallyCells(s, point.runs), []sheet.Cell{prose(point.meaning)})...)
+	}
+}
+
+func (b *workbook) writeSources(s *sheet.Sheet) {
+	if len(b.Checks.Sources) == 0 {
+		return
+	}
+	section(s, "Applications in the last crawl of each source")
+	checkHeader(s, "Source", "Result", "Listed", "Read", "Failed", "Crawls")
+	for _, source := range b.Checks.Sources {
+		last, result := source.Last, fine
+		meaning := fmt.Sprintf("Last on %s. Since the %s began: %s, of which %d failed, and %s read.", b.when(last.Start), noun(b.Report),
+			plural(source.Crawls, "crawl"), source.Failures, plural(source.Read, "application"))
+		if last.Failed > 0 || last.Error != "" {
+			result = attention
+		}
+		if last.Error != "" {
+			meaning += " The last one failed: " + last.Error
+		}
+		checkRow(s, text(source.Cluster+": "+source.Address), resultCell(result), formatted(number(last.Listed), count),
+			formatted(number(last.Read), count), formatted(number(last.Failed), count), prose(meaning))
+	}
+}
+
+func (b *workbook) when(t time.Time) string {
+	return t.In(b.Generated.Location()).Format("2 Jan 2006 15:04")
+}
+
+func (b *workbook) writeUnread(s *sheet.Sheet) {
+	unread := b.Checks.Unread
+	if len(unread) == 0 {
+		return
+	}
+	section(s, "Logs that could not be read")
+	checkHeader(s, "Application or file", "Cluster", "Tries", "Started", "Last tried", "Cause")
+	for _, fetch := range unread[:min(len(unread), listedUnread)] {
+		started := remark("unknown")
+		if !fetch.AppStart.IsZero() {
+			started = b.moment(fetch.AppStart)
+		}
+		checkRow(s, text(fetch.Key), text(fetch.Cluster), formatted(number(fetch.Tries), count), formatted(started, dateAndTime),
+			formatted(b.moment(fetch.At), dateAndTime), prose(fetch.Error))
+	}
+	if rest := len(unread) - listedUnread; rest > 0 {
+		s.Line(message("And " + plural(rest, "more log") + ", which the database lists."))
+	}
+}
+
+func (b *workbook) writeUnassessed(s *sheet.Sheet) {
+	if b.Total.Runs == b.Checks.WithoutLog.Runs {
+		return
+	}
+	section(s, "Runs that a rule could not assess")
+	if len(b.Checks.Unassessed) == 0 {
+		s.Line(message("Every rule assessed every run that has a log."))
+		return
+	}
+	checkHeader(s, "Rule", "Result", "Runs", b.inCurrency("Cost"), "Share of cost", "Why, and the setting that would supply the evidence")
+	for i, missing := range b.Checks.Unassessed {
+		meaning := strings.TrimSuffix(capital(missing.Reason), ".") + "."
+		if missing.Setting != "" {
+			meaning += " Set " + missing.Setting
+		}
+		checkRow(s, slices.Concat([]sheet.Cell{text(missing.Rule), remark("Unknown")},
+			b.tallyCells(s, &b.Checks.Unassessed[i].Tally), []sheet.Cell{prose(meaning)})...)
+	}
+}

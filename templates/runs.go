@@ -1,0 +1,110 @@
+package templates
+
+import (
+	"strings"
+
+	"sparkledger/internal/report"
+	"sparkledger/internal/sheet"
+)
+
+// The words of the Part column.
+const (
+	wholePart = "whole"
+	splitPart = "split"
+)
+
+func (b *workbook) runs() {
+	type run = *report.Run
+	rows, grouped := b.Runs, b.detailFile != ""
+	note := "One row for each attempt, with the hours that fall into the period. Hours include the driver or application master. " +
+		"A split application has its other part in another period."
+	if grouped {
+		rows = b.GroupedRuns()
+		note = english.Sprintf("%d runs are too many for a sheet. Each row here adds up a job's runs of one status, source and rate, "+
+			"so all totals hold. Every run is in %s.", len(b.Runs), clean(b.detailFile))
+	}
+	words := func(header string, detail bool, of func(run) string) sheet.Column[run] {
+		return sheet.Column[run]{Header: header, Omit: detail && grouped, Cell: func(_ int, r run) sheet.Cell { return text(of(r)) }}
+	}
+	named := func(name string, column sheet.Column[run]) sheet.Column[run] {
+		column.Name = name
+		return column
+	}
+	table := newTable(rows, []sheet.Column[run]{
+		{Header: "Job", Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, r run) sheet.Cell { return text(r.Job.Name) }},
+		words("Team", false, func(r run) string { return r.Job.Team }),
+		words("Application", true, func(r run) string { return r.AppID }),
+		words("Attempt", true, func(r run) string { return r.Attempt }),
+		{Header: "Start", Format: dateAndTime, Omit: grouped, Cell: func(_ int, r run) sheet.Cell { return b.moment(r.Start) }},
+		{Header: "Length (min)", Format: "#,##0.0", Omit: grouped,
+			Cell: func(_ int, r run) sheet.Cell { return number(max(r.End.Sub(r.Start).Minutes(), 0)) }},
+		named("RunStatus", words("Status", false, func(r run) string { return string(r.Status) })),
+		{Header: "Executors", Format: count, Omit: grouped, Cell: executorsCell},
+		{Key: "core", Header: "Core-hours", Name: "RunCoreHours", Format: b.runHours, Sum: true,
+			Cell: func(_ int, r run) sheet.Cell { return number(r.Hours.Core) }},
+		{Key: "gib", Header: "GiB-hours", Name: "RunGiBHours", Format: b.runHours, Sum: true,
+			Cell: func(_ int, r run) sheet.Cell { return number(r.Hours.GiB) }},
+		{Key: "rate", Header: "Rate no.", Name: "RunRate", Format: plain,
+			Cell: func(_ int, r run) sheet.Cell { return number(b.rateNumber(r.Hours)) }},
+		{Key: "cost", Header: b.inCurrency("Cost"), Name: "RunCost", Format: b.runMoney, Sum: true, Cell: func(_ int, r run) sheet.Cell {
+			return bold(formula(r.Cost(), "{core}*INDEX(CoreRates,{rate})+{gib}*INDEX(GiBRates,{rate})"))
+		}},
+		{Header: b.inCurrency("Possible saving"), Name: "RunSaving", Format: b.runMoney, Sum: true, Cell: b.runSaving},
+		words("Findings", true, findingsOf),
+		named("RunSource", words("Quantities from", false, func(r run) string { return string(r.Charge.Source) })),
+		named("RunPart", words("Part", false, partOf)),
+		words("Cluster", false, func(r run) string { return r.Job.Cluster }),
+		words("Name", true, func(r run) string { return r.Name }),
+		words("User", true, func(r run) string { return r.User }),
+		words("Queue", true, func(r run) string { return r.Queue }),
+		words("Team rule", true, func(r run) string { return r.TeamRule }),
+		words("Assumed", true, func(r run) string { return strings.Join(r.Charge.Assumed, "; ") }),
+		{Header: "Team no.", Name: "RunTeam", Format: plain, Cell: func(_ int, r run) sheet.Cell { return number(b.teamNumber[r.Job.Team]) }},
+		{Header: "Job no.", Name: "RunJob", Format: plain, Cell: func(_ int, r run) sheet.Cell { return number(b.jobNumber[r.Job]) }},
+	})
+	s := b.open("Runs", "Runs", note, columnsFrozen(table.Widths(), 1))
+	defer s.Close()
+	table.Write(s, true, b.noRuns())
+}
+
+func executorsCell(_ int, r *report.Run) sheet.Cell {
+	if !r.HasLog {
+		return remark("unknown")
+	}
+	return number(r.Executors)
+}
+
+func (b *workbook) runSaving(_ int, r *report.Run) sheet.Cell {
+	switch share := r.OpenShare(); {
+	case len(r.GroupSaving) > 0:
+		return b.priced(r.GroupSaving...)
+	case share > 0:
+		return formula(share*r.Cost(), "{cost}*%s", literal(share))
+	case !r.HasLog:
+		return remark("unknown")
+	default:
+		return number(0.0)
+	}
+}
+
+func findingsOf(r *report.Run) string {
+	var labels []string
+	for _, finding := range r.Findings {
+		label := report.Label(finding.Rule, finding.Kind)
+		if finding.State != report.Open {
+			label += " (" + string(finding.State) + ")"
+		}
+		labels = append(labels, label)
+	}
+	if !r.HasLog {
+		labels = append(labels, "not diagnosed")
+	}
+	return strings.Join(labels, ", ")
+}
+
+func partOf(r *report.Run) string {
+	if r.Split {
+		return splitPart
+	}
+	return wholePart
+}

@@ -1,0 +1,228 @@
+package templates
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sparkledger/internal/report"
+	"sparkledger/internal/sheet"
+)
+
+const (
+	summaryColumns = 12
+	summaryColumn  = 12.5
+	topActions     = 3
+	topMovers      = 5
+	summaryName    = 70 // characters of a job's name
+)
+
+func (b *workbook) summary() {
+	s := b.book.Sheet("Summary", sheet.Layout{Widths: slices.Repeat([]float64{summaryColumn}, summaryColumns), OnePage: true})
+	defer s.Close()
+	s.Line(sheet.Cell{Value: title(b.Report), Style: titleStyle})
+	s.Line(sheet.Cell{Value: periodLine(b.Report), Style: noteStyle})
+	for _, warning := range Warnings(b.Report) {
+		s.Line(sheet.Cell{Value: warning, Style: warningStyle})
+	}
+	s.Gap(6)
+	b.tiles(s, b.costTile(), b.changeTile(), b.savingTile(), b.fixedTile())
+	b.summaryActions(s)
+	b.summaryMovers(s)
+}
+
+// A tile is one headline figure.
+type tile struct {
+	label           string
+	figure, caption sheet.Cell
+	format          string
+}
+
+func (b *workbook) tiles(s *sheet.Sheet, tiles ...tile) {
+	var labels, figures, captions []sheet.Cell
+	put := func(row *[]sheet.Cell, cell sheet.Cell, style sheet.Style) {
+		style.Fill, style.Gutter, style.Align, style.Indent = mist, true, "left", 1
+		cell.Style, cell.Span = style, summaryColumns/len(tiles)
+		*row = append(*row, cell)
+	}
+	for _, t := range tiles {
+		style := sheet.Style{Size: 20, Bold: true, Colour: navy, Format: t.format}
+		if t.format == "" {
+			style = sheet.Style{Size: 16, Colour: grey}
+		}
+		put(&labels, sheet.Cell{Value: t.label}, sheet.Style{Bold: true, Colour: grey})
+		put(&figures, t.figure, style)
+		put(&captions, t.caption, noteStyle)
+	}
+	s.Row(labels...)
+	s.Row(figures...)
+	s.Row(captions...)
+}
+
+func (b *workbook) costTile() tile {
+	if b.Period.State == report.NoData {
+		return tile{label: b.inCurrency("Cost"), figure: remark("Unknown"), caption: remark("No runs were recorded")}
+	}
+	jobs := len(slices.DeleteFunc(slices.Clone(b.Jobs), func(j *report.Job) bool { return j.Runs == 0 }))
+	return tile{b.inCurrency("Cost"), formula(b.Total.Cost(), "SUM(RunCost)"),
+		text(plural(b.Total.Runs, "run") + " of " + plural(jobs, "job")), b.money}
+}
+
+func (b *workbook) changeTile() tile {
+	label := "Change on the " + noun(b.Report) + " before"
+	if b.Previous == nil {
+		return tile{label: label, figure: remark("Not compared"), caption: remark(capital(notCompared(b.Report)))}
+	}
+	change, before := b.Total.Cost()-b.Before.Cost(), b.Before.Cost()
+	// FIXED, unlike TEXT, works in every locale.
+	caption := formula("From "+amount(b.Report, before), `"From "&FIXED(SUM(TeamBefore),%d)&" %s"`, decimals(b.Report), b.Currency)
+	return tile{label, ratio(change, before, "(SUM(RunCost)-SUM(TeamBefore))", "SUM(TeamBefore)", "new"), caption, percentChange}
+}
+
+func (b *workbook) savingTile() tile {
+	label := b.inCurrency("Possible saving")
+	if b.Period.State == report.NoData || b.Total.Runs > 0 && b.Checks.WithoutLog.Runs == b.Total.Runs {
+		return tile{label: label, figure: remark("Unknown"), caption: remark("No run could be diagnosed")}
+	}
+	saving, caption := b.Total.Saving.Cost(), text("No open findings")
+	if saving > 0 || len(b.Actions) > 0 {
+		actions := "% of the cost, " + plural(len(b.Actions), "action")
+		caption = formula(fmt.Sprintf("%.0f%s", 100*saving/max(b.Total.Cost(), tiny), actions),
+			`FIXED(100*SUM(RunSaving)/MAX(SUM(RunCost),%s),0)&"%s"`, literal(tiny), actions)
+	}
+	return tile{label, formula(saving, "SUM(RunSaving)"), caption, b.money}
+}
+
+// tiny keeps a division from failing when every rate is zero.
+const tiny = 1e-12
+
+func (b *workbook) fixedTile() tile {
+	label := b.inCurrency("Saved by fixes")
+	if len(b.Fixed) == 0 {
+		return tile{label: label, figure: remark("None yet"), caption: remark("No finding is shown to have stopped")}
+	}
+	return tile{label, formula(b.Realised(), "SUM(FixedSaving)"), text(plural(len(b.Fixed), "job") + " fixed"), b.money}
+}
+
+func (b *workbook) summaryActions(s *sheet.Sheet) {
+	section(s, "Top actions")
+	if len(b.Actions) == 0 {
+		s.Line(b.noActions())
+		return
+	}
+	const settingsSpan = 5
+	s.Row(
+		styled(text("Job"), headerStyle, "", 2), styled(text("Finding"), headerStyle, "", 3),
+		styled(text("Fix"), headerStyle, "", settingsSpan),
+		styled(text(b.inCurrency("Saving")), headerStyle, plain, 1), styled(text(b.inCurrency("A year")), headerStyle, plain, 1),
+	)
+	for _, action := range b.Actions[:min(len(b.Actions), topActions)] {
+		job := shorten(b.jobLabel(action.Job), summaryName)
+		if b.Team == "" {
+			job += "\n" + shorten(action.Job.Team, summaryName)
+		}
+		fix := sheet.OneLineEach(action.ConfLines(), styled(sheet.Cell{}, bodyStyle, "", 0).Style, settingsSpan*summaryColumn)
+		if fix == "" {
+			fix = report.Printable(action.Finding.Advice)
+		}
+		s.Row(
+			styled(sheet.Cell{Value: job}, bodyStyle, "", 2), styled(text(action.Title), bodyStyle, "", 3),
+			styled(sheet.Cell{Value: fix}, bodyStyle, "", settingsSpan),
+			styled(b.savingOf(action), bodyStyle, b.money, 1),
+			styled(yearly(action.Saving.Cost(), action.PerYear, sheet.Ref(summaryColumns-1, s.Next())), bodyStyle, b.yearMoney, 1),
+		)
+	}
+}
+
+// summaryMovers fills the left half with movers and checks, and the right with the trend.
+func (b *workbook) summaryMovers(s *sheet.Sheet) {
+	const half, rowPixels = summaryColumns / 2, 24
+	s.Gap(10)
+	s.Chart(half+1, b.totalChart(half, (topMovers+7)*rowPixels))
+	top := s.Next()
+	s.Row(sheet.Cell{Value: "Biggest movers", Style: sectionStyle, Span: half})
+	movers := b.Movers(topMovers)
+	switch {
+	case b.Previous == nil:
+		s.Row(styled(text("Not compared: "+notCompared(b.Report)+"."), noteStyle, "", half))
+	case len(movers) == 0:
+		s.Row(styled(text("No job's cost moved."), noteStyle, "", half))
+	default:
+		s.Row(styled(text("Job"), headerStyle, "", 3), styled(text("Mainly"), headerStyle, "", 1),
+			styled(text(b.inCurrency("Cost")), headerStyle, plain, 1), styled(text("Change"), headerStyle, plain, 1))
+	}
+	for _, job := range movers {
+		s.Row(styled(text(shorten(b.jobLabel(job), summaryName)), bodyStyle, "", 3), styled(text(mainCause(job)), bodyStyle, "", 1),
+			styled(formula(job.Cost(), "SUMIFS(RunCost,RunJob,%d)", b.jobNumber[job]), bodyStyle, b.money, 1),
+			styled(formula(job.Change(), "SUMIFS(JobChange,JobNumber,%d)", b.jobNumber[job]), bodyStyle, b.moneyChange, 1))
+	}
+	s.Gap(10)
+	s.Row(sheet.Cell{Value: "Coverage and checks", Style: sectionStyle, Span: half})
+	line := func(label string, cell sheet.Cell) {
+		s.Row(styled(remark(label), bodyStyle, "", 1), styled(cell, bodyStyle, "", half-1))
+	}
+	line("Coverage", text(b.coverageLine()))
+	s.Highlight(sheet.Ref(2, s.Next()), `COUNTIF(CheckResults,"`+differs+`")>0`, red)
+	line("Totals", b.tiesLine())
+	line("Attention", b.attentionLine())
+	for s.Next() < top+topMovers+7 {
+		s.Gap(18) // the chart's rows
+	}
+	s.Line(sheet.Cell{Value: "Savings are estimates, and each is counted once. " + cashCaveat, Style: noteStyle})
+}
+
+func mainCause(job *report.Job) string {
+	more := job.FromMoreRuns()
+	dearer := job.Change() - more
+	switch {
+	case job.Runs == 0:
+		return "did not run"
+	case job.Before.Runs == 0:
+		return "none before"
+	case more*more > dearer*dearer && more > 0:
+		return "more runs"
+	case more*more > dearer*dearer:
+		return "fewer runs"
+	case dearer > 0:
+		return "dearer runs"
+	default:
+		return "cheaper runs"
+	}
+}
+
+func (b *workbook) coverageLine() string {
+	state := capital(string(b.Period.State)) + " " + noun(b.Report) + "."
+	switch {
+	case b.Period.State == report.NoData:
+		return "No data."
+	case b.Total.Runs == 0:
+		return state
+	}
+	return english.Sprintf("%s %d of %s had a log to diagnose.", state, b.Total.Runs-b.Checks.WithoutLog.Runs, plural(b.Total.Runs, "run"))
+}
+
+func (b *workbook) tiesLine() sheet.Cell {
+	ties := b.ties()
+	if len(ties) == 0 {
+		return remark("Nothing to compare.")
+	}
+	good, bad := fmt.Sprintf("All %d agree.", len(ties)), "Some differ: see Checks."
+	result := good
+	if slices.ContainsFunc(ties, func(t tie) bool { return !t.agrees() }) {
+		result = bad
+	}
+	return formula(result, `IF(COUNTIF(CheckResults,"%s")=%d,"%s","%s")`, agrees, len(ties), good, bad)
+}
+
+func (b *workbook) attentionLine() sheet.Cell {
+	var topics []string
+	for _, point := range b.dataPoints() {
+		if point.result == attention {
+			topics = append(topics, strings.ToLower(point.name))
+		}
+	}
+	if len(topics) == 0 {
+		return text("Nothing needs attention.")
+	}
+	return sheet.Cell{Value: "See Checks: " + strings.Join(topics, ", ") + ".", Style: sheet.Style{Colour: amber}}
+}

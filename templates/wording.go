@@ -1,0 +1,169 @@
+package templates
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/language"
+	locale "golang.org/x/text/message"
+
+	"sparkledger/internal/period"
+	"sparkledger/internal/report"
+)
+
+// english groups digits in thousands.
+var english = locale.NewPrinter(language.English)
+
+// longestName keeps one name from filling a screen. CSV and JSON hold all of it.
+const longestName = 200
+
+// clean makes a user's text fit to show.
+func clean(userText string) string {
+	userText = report.Printable(userText)
+	if len(userText) > longestName {
+		if runes := []rune(userText); len(runes) > longestName {
+			return string(runes[:longestName-1]) + "…"
+		}
+	}
+	return userText
+}
+
+func shorten(userText string, limit int) string {
+	if runes := []rune(clean(userText)); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return clean(userText)
+}
+
+func scope(r *report.Report) string {
+	if r.Team == "" {
+		return "All teams"
+	}
+	return clean(r.Team)
+}
+
+func title(r *report.Report) string { return "Spark cost: " + scope(r) }
+
+// periodName is how a sentence starts to speak of a period.
+func periodName(p period.Period) string {
+	switch p.Kind {
+	case period.Week:
+		return "Week " + p.Name() + ", " + p.Dates()
+	case period.Month:
+		return p.Start.Format("January 2006")
+	case period.All:
+		return "All stored runs, " + p.Dates()
+	default:
+		return p.Dates()
+	}
+}
+
+func periodLine(r *report.Report) string {
+	return fmt.Sprintf("%s (%s).", periodName(r.Period.Period), r.Generated.Location())
+}
+
+// noun is "week", "month" or "period".
+func noun(r *report.Report) string {
+	if r.Period.Kind == period.All {
+		return string(period.Range)
+	}
+	return string(r.Period.Kind)
+}
+
+func amount(r *report.Report, value float64) string {
+	return english.Sprintf("%.*f %s", decimals(r), value, r.Currency)
+}
+
+func yearlyAmount(r *report.Report, value float64) string {
+	return english.Sprintf("%.*f %s", decimals(r)-2, value, r.Currency)
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return english.Sprintf("%d %ss", n, thing)
+}
+
+func capital(sentence string) string {
+	if sentence == "" {
+		return ""
+	}
+	return strings.ToUpper(sentence[:1]) + sentence[1:]
+}
+
+// emptyLine says why a report has no runs, and which periods have some.
+func emptyLine(r *report.Report) string {
+	switch {
+	case r.Period.State != report.NoData:
+		return fmt.Sprintf("No run of this team was recorded in this %s.", noun(r))
+	case r.Stored.Start.IsZero():
+		return "The database holds no runs yet, so the cost is unknown. Run crawl first."
+	}
+	zone := r.Generated.Location()
+	of := period.WeekOf
+	if r.Period.Kind == period.Month {
+		of = period.MonthOf
+	}
+	stored := of(r.Stored.Start, zone).Name()
+	if last := of(r.Stored.End, zone).Name(); last != stored {
+		stored += " to " + last
+	}
+	return fmt.Sprintf("No runs were recorded in this %s, so its cost is unknown. The database has runs for %s (%s).",
+		noun(r), stored, period.Covering(r.Stored, zone).Dates())
+}
+
+// notCompared says why there is no change on the period before.
+func notCompared(r *report.Report) string {
+	switch previous := r.Trend[len(r.Trend)-2]; {
+	case r.Period.Kind == period.All:
+		return "nothing comes before all runs"
+	case r.Period.State == report.NoData:
+		return "this " + noun(r) + " has no data"
+	case r.Period.State == report.Partial:
+		return "this " + noun(r) + " is partial"
+	case previous.State == report.NoData:
+		return "the " + noun(r) + " before has no data"
+	default:
+		return "the " + noun(r) + " before is partial"
+	}
+}
+
+// Warnings are what a reader must know before believing the total.
+func Warnings(r *report.Report) (lines []string) {
+	if r.Notice != "" {
+		lines = append(lines, report.Printable(r.Notice))
+	}
+	if r.Total.Runs == 0 {
+		lines = append(lines, emptyLine(r))
+	}
+	if r.Period.State == report.Partial {
+		lines = append(lines, fmt.Sprintf("Partial %s: %s.", noun(r), report.Printable(r.Period.Why())))
+	}
+	if r.Checks.HasUnread {
+		lines = append(lines, "Some event logs could not be read, so the cost may be too low.")
+	}
+	if r.Placeholder() {
+		lines = append(lines, "Prices are placeholders (EMR Serverless list prices in USD). Add a [[rate]] to the configuration.")
+	}
+	return lines
+}
+
+const cashCaveat = "Freed capacity is cash only where the cluster can shrink."
+
+// fixNote gives the caveats of a fix's figures.
+func fixNote(fix *report.Fix) string {
+	notes := []string{"Before is the mean of " + plural(fix.RunsBefore, "run") + "."}
+	if fix.FailedBefore {
+		notes = append(notes, "None of them succeeded, so finishing may cost more than failing did.")
+	}
+	switch {
+	case !fix.Attributable():
+		notes = append(notes, fmt.Sprintf("The job now reads %.0f%% less data, so no saving is claimed.", -100*fix.InputChange))
+	case fix.InputChange > 0.1:
+		notes = append(notes, fmt.Sprintf("The job now reads %.0f%% more data, which hides part of the saving.", 100*fix.InputChange))
+	case fix.InputChange < -0.1:
+		notes = append(notes, fmt.Sprintf("The job now reads %.0f%% less data, which is part of the saving.", -100*fix.InputChange))
+	}
+	return strings.Join(notes, " ")
+}
