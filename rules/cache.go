@@ -25,7 +25,7 @@ func checkCache(r *review) outcome {
 		return unknown
 	}
 	// A run that was cut short might have read its caches later.
-	ended := r.run.Complete && !r.failed()
+	ended := r.finished()
 	var fixes []fix
 	for _, c := range r.cacheLives() {
 		if ended && c.reads <= 1 {

@@ -13,6 +13,8 @@ type fault struct {
 	cause    cause
 	executor *sparkledger.Executor // nil if the log never added it
 	lost     bool                  // the executor ended
+	status   int                   // its exit status, if its reasons give one
+	heapMiB  int64                 // its heap
 	victims  []victim
 }
 
@@ -50,12 +52,14 @@ func faultsOf(run *sparkledger.Run, sizing sparkledger.Sizing) []*fault {
 	for _, v := range victims["driver"] {
 		faults = append(faults, &fault{cause: causeOfException(v.Message), victims: []victim{v}})
 	}
+	inferHeapFaults(run, faults)
 	return faults
 }
 
 func executorFaults(run *sparkledger.Run, e *sparkledger.Executor, size sparkledger.Container, victims []victim) []*fault {
 	threwHeapError := slices.ContainsFunc(victims, func(v victim) bool { return causeOfException(v.Message) == heapFault })
-	loss := &fault{cause: causeOfLoss(run, e, size, threwHeapError), executor: e, lost: true}
+	loss := &fault{executor: e, lost: true, heapMiB: size.HeapMiB}
+	loss.cause, loss.status = causeOfLoss(run, e, threwHeapError)
 	var faults []*fault
 	for _, v := range victims {
 		thrown := causeOfException(v.Message)
@@ -69,7 +73,7 @@ func executorFaults(run *sparkledger.Run, e *sparkledger.Executor, size sparkled
 		}
 	}
 	// A signal to an executor without tasks is how managers end one at shutdown.
-	signalOnly := loss.cause == unexplained || loss.cause == probableKill || loss.cause == probableHeap
+	signalOnly := loss.cause == unexplained || loss.cause == probableKill
 	tasksKnown := !slices.Contains(run.Gaps, sparkledger.GapTasks)
 	if loss.cause == released || signalOnly && tasksKnown && len(loss.victims) == 0 {
 		return faults
@@ -127,14 +131,11 @@ func allCausedBy(faults []*fault, c cause) bool {
 }
 
 // driverCause reads from YARN's diagnostics what ended the attempt's driver or
-// application master. They describe the last attempt, and the earlier ones that
-// were cut short are taken to have died the same way.
+// application master. They describe the last attempt, and the earlier ones are
+// taken to have died the same way: a killed driver closes its log as any other.
 func driverCause(in Input) cause {
 	app := in.Record.YARN
 	if app == nil || app.FinalStatus != "FAILED" || in.Run == nil && !strings.EqualFold(app.Type, "SPARK") {
-		return released
-	}
-	if in.Run != nil && in.Run.Complete && !isLastAttempt(in) {
 		return released
 	}
 	// A job that was aborted quotes the reason for which its executor was lost.

@@ -30,8 +30,12 @@ func (r *review) heapEvidence(faults []*fault) string {
 		heap = r.sizing.Driver.HeapMiB
 	}
 	if allCausedBy(faults, probableHeap) {
-		return fmt.Sprintf("%s ended on the signal that the JVM sends itself when its heap runs out%s, with the heap of %s nearly full. That is probably a heap fault, but the message does not say so.",
-			count(len(faults), "executor"), inStage(faults), mibText(heap))
+		seen := "The heap of " + mibText(heap) + " was not measured closely"
+		if peak := r.demand().heapMiB; 2*peak >= heap {
+			seen = fmt.Sprintf("The heap was last seen at %d of %s", peak, mibText(heap))
+		}
+		return fmt.Sprintf("%s ended%s on the signal that the JVM sends itself when its heap runs out. %s. That is probably a heap fault; an OutOfMemoryError in the executor's own output would confirm it.",
+			count(len(faults), "executor"), inStage(faults), seen)
 	}
 	return fmt.Sprintf("The Java heap of %s, shared by %s, ran out %s%s.",
 		mibText(heap), count(int(r.tasksEach()), "task"), count(len(faults), "time"), inStage(faults))

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"time"
 
@@ -96,12 +95,15 @@ func (r *review) idleTime(timeout time.Duration) (idle, freed float64, restarts 
 	return idle, freed, restarts
 }
 
-// keptSpans are the stages that other findings explain, and the times in which
-// executors hold a cache that will be read again.
+// keptSpans are the stages that other findings explain, those that were cut short
+// with tasks still running, and the times in which executors hold a cache that
+// will be read again.
 func (r *review) keptSpans() []sparkledger.Span {
 	var kept []sparkledger.Span
-	for stage := range maps.Keys(r.explainedStages) {
-		kept = append(kept, stage.Span())
+	for i := range r.run.Stages {
+		if stage := &r.run.Stages[i]; r.explainedStages[stage] || aborted(stage) && !r.finished() {
+			kept = append(kept, stage.Span())
+		}
 	}
 	for _, c := range r.cacheLives() {
 		if c.reads > 1 {

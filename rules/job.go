@@ -34,7 +34,7 @@ func (j *Job) Observe(in Input) {
 	}
 	r := newReview(in, j)
 	j.worst = r.worst
-	if r.run.Complete && !r.failed() {
+	if r.finished() {
 		j.history = append(j.history, r.asPast())
 	}
 	for _, s := range r.stragglers() {

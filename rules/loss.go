@@ -21,7 +21,7 @@ const (
 	probableKill              // a bare SIGKILL
 	pythonCap                 // spark.executor.pyspark.memory
 	heapFault                 // an OutOfMemoryError of the heap
-	probableHeap              // the JVM's own out-of-memory kill, going by a full heap
+	probableHeap              // the signal that the JVM sends itself when its heap runs out
 )
 
 func (c cause) besideHeap() bool {
@@ -32,7 +32,7 @@ func (c cause) inHeap() bool { return c == heapFault || c == probableHeap }
 
 var (
 	exitStatus = regexp.MustCompile(`(?i)(?:exit status:|exited with (?:exit )?code|exitCode:)\s*(-?\d+)`)
-	// Spark 4 adds a list of guesses, which names OutOfMemoryError for any SIGTERM.
+	// Spark 4 adds a list of guesses, which can name OutOfMemoryError without evidence.
 	sparkGuesses = regexp.MustCompile(`Possible causes:.*?(Diagnostics:|$)`)
 	heapWords    = regexp.MustCompile(`Java heap space|GC overhead limit exceeded|Requested array size exceeds|SparkOutOfMemoryError|\(JVM OOM\)`)
 	virtualWords = regexp.MustCompile(`exceeding virtual memory|beyond virtual memory|'VIRTUAL' memory limit|memory limits\. [0-9.]+ [KMGT]?B of [0-9.]+ [KMGT]?B virtual`)
@@ -63,36 +63,24 @@ func causeIn(text string) (c cause, status int) {
 		return released, status
 	case status == -100 || status == -101 || nodeWords.MatchString(text):
 		return nodeLost, status
-	case status == 137:
+	case status == statusKilled:
 		return probableKill, status
 	default:
 		return unexplained, status
 	}
 }
 
-// causeOfLoss weighs an executor's reasons against what its tasks threw and how
-// full its heap was: the JVM kills itself when the heap runs out, and YARN then
-// reports only the signal.
-func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, size sparkledger.Container, threwHeapError bool) cause {
-	c, status := causeIn(strings.Join(e.Reasons, " "))
-	if c != unexplained && c != probableKill {
-		return c
+// causeOfLoss weighs an executor's reasons against what its tasks threw.
+func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, threwHeapError bool) (c cause, status int) {
+	c, status = causeIn(strings.Join(e.Reasons, " "))
+	switch {
+	case threwHeapError && (c == unexplained || c == probableKill):
+		return heapFault, status
+	case c == probableKill && !containerised(run):
+		return unexplained, status // there is no limit to exceed
+	default:
+		return c, status
 	}
-	if threwHeapError {
-		return heapFault
-	}
-	ownSignal := 143
-	if strings.Contains(run.Settings["spark.executor.extraJavaOptions"], "kill -9") {
-		ownSignal = 137
-	}
-	const fullShare = 0.85
-	if status == ownSignal && run.Manager() == sparkledger.YARN && ratio(e.Peak.Heap, size.HeapMiB*mib) >= fullShare {
-		return probableHeap
-	}
-	if c == probableKill && !containerised(run) {
-		return unexplained // there is no limit to exceed
-	}
-	return c
 }
 
 // causeOfException tells memory errors from the rest.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"sparkledger"
 )
@@ -75,11 +76,15 @@ func (r *review) lossFinding(c cause, faults []*fault) Finding {
 		}
 		return f
 	}
-	return Finding{
+	f := Finding{
 		Kind:     "failed-tasks",
 		Evidence: fmt.Sprintf("%s failed%s, with no sign of a memory cause.%s", count(tasks, "task attempt"), inStage(faults), firstError(faults)),
 		Advice:   "Mend the error itself; the log of the executor that failed has the detail. Every retry is paid for, even when the job succeeds.",
 	}
+	if slices.ContainsFunc(faults, func(f *fault) bool { return f.status == statusTerminated }) {
+		f.Advice += " Look there for an OutOfMemoryError too: exit 143 can hide one."
+	}
+	return f
 }
 
 func firstError(faults []*fault) string {

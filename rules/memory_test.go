@@ -34,7 +34,7 @@ func TestKillsAreClassifiedByTheirCause(t *testing.T) {
 		"Executor killed by driver.":  "",
 		"Executor decommission: spark scale down": "",
 	} {
-		run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, reason)
+		run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 5 * gib}).loseThree(0, reason)
 		if got := labels(run.judge()); got != want {
 			t.Errorf("%q gives %q, want %q", reason, got, want)
 		}
@@ -151,6 +151,38 @@ func TestOwnSignalWithAFullHeapIsProbablyAHeapFault(t *testing.T) {
 	only(t, healthy().set("spark.executor.extraJavaOptions=-XX:OnOutOfMemoryError='kill -9 %p'").peaks(full).loseThree(0, bare137).judge(), "heap-oom")
 }
 
+func TestOwnSignalWithoutMeasurementsHasToRecur(t *testing.T) {
+	unmeasured := func() *fixture { return healthy().peaks(sparkledger.MemoryPeaks{}).loseThree(0, bare143) }
+	wantText(t, only(t, unmeasured().judge(), "heap-oom").Evidence, "probably", "not measured")
+
+	nodeShutDown := unmeasured()
+	for i := range 3 {
+		nodeShutDown.Executors[i].Removed = at(100)
+	}
+	wantText(t, only(t, nodeShutDown.judge(), "lost-work/failed-tasks").Advice, "exit 143")
+}
+
+func TestATaskThatIsStruckTwiceAndThenPassesIsNoSkew(t *testing.T) {
+	only(t, healthy().lose(0, killed, 8).lose(0, killed, 8).judge(), "overhead/undersized")
+}
+
+func TestEveryAttemptOfAKilledDriverIsFlagged(t *testing.T) {
+	first, second := healthy(), healthy()
+	first.Attempt, second.Attempt = "1", "2"
+	first.app = &sparkledger.Application{Type: "SPARK", FinalStatus: "FAILED", Diagnostics: driverKilled}
+	in := first.input()
+	in.Record.Runs = append(in.Record.Runs, second.Run)
+	only(t, judgeAlone(in), "overhead/driver")
+}
+
+func TestAKilledApplicationDidNotFinishThoughItsLogDid(t *testing.T) {
+	run := cached(0).peaks(sparkledger.MemoryPeaks{Heap: gib, JVMRSS: gib})
+	run.app = &sparkledger.Application{Type: "SPARK", FinalStatus: "KILLED"}
+	for _, rule := range []string{"cache", "oversized", "regression"} {
+		unassessed(t, run.judge(), rule, "")
+	}
+}
+
 func TestHeapAtTheMaximumIsSharedByFewerCores(t *testing.T) {
 	run := healthy().loseThree(0, "Command exited with code 52")
 	run.cluster.Reported.MaximumMiB = 12288
@@ -162,6 +194,7 @@ func TestHeapAtTheMaximumIsSharedByFewerCores(t *testing.T) {
 
 func TestOtherOutOfMemoryErrorsAreNoHeapFault(t *testing.T) {
 	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, bare143)
+	run.Stages[0].Failures[0].Reason = "ExceptionFailure"
 	run.Stages[0].Failures[0].Message = "java.lang.OutOfMemoryError: unable to create native thread"
 	only(t, run.judge(), "lost-work/failed-tasks")
 }

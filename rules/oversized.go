@@ -12,7 +12,7 @@ func checkOversized(r *review) outcome {
 	if len(r.run.Executors) == 0 || r.worst.killed || r.worst.shortOfHeap || now.GrantedMiB > r.executor.GrantedMiB {
 		return outcome{}
 	}
-	if !r.run.Complete || r.failed() {
+	if !r.finished() {
 		return notAssessed("the run did not finish, so its peaks may not be the job's", "")
 	}
 	// By default memory is sampled every ten seconds, which misses short peaks.

@@ -46,7 +46,7 @@ func checkRegression(r *review) outcome {
 	before := sort.Search(len(history), func(i int) bool { return !history[i].start.Before(r.run.Start) })
 	earlier := history[max(before-mostEarlierRuns, 0):before]
 	switch {
-	case !r.run.Complete || r.failed():
+	case !r.finished():
 		return notAssessed("the run did not finish, so its cost cannot be compared", "")
 	case len(earlier) < fewestEarlierRuns:
 		return notAssessed(fmt.Sprintf("the job has fewer than %d earlier finished runs", fewestEarlierRuns), "")

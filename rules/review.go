@@ -104,6 +104,13 @@ func (r *review) failed() bool {
 	return r.run.Failed || !isLastAttempt(r.Input) || app != nil && app.FinalStatus == "FAILED"
 }
 
+// finished reports whether the attempt did all of its work. An application that
+// was killed still closes its log.
+func (r *review) finished() bool {
+	app := r.Record.YARN
+	return r.run.Complete && !r.failed() && (app == nil || app.FinalStatus != "KILLED")
+}
+
 // setting reads a Spark property as it will be once the plan is applied.
 func (r *review) setting(key string) string {
 	if value, ok := r.plan.settings[key]; ok {

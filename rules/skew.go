@@ -121,9 +121,15 @@ func (r *review) culprit(stage *sparkledger.Stage, hasLarge bool, large int) (in
 	if hasLarge && nearlyAll(faultsBy[large]) {
 		return large, struck
 	}
+	// Where every executor is near its limit, a retry often meets the next kill. So
+	// two strikes say little of a task that then passed with ordinary data.
+	strikes := 3
+	if aborted(stage) {
+		strikes = 2
+	}
 	var suspects []int
 	for partition, faults := range faultsBy {
-		if len(faults) >= 2 && nearlyAll(faults) {
+		if len(faults) >= strikes && nearlyAll(faults) {
 			suspects = append(suspects, partition)
 		}
 	}

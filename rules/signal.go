@@ -1,0 +1,67 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"sparkledger"
+)
+
+// The exit statuses of a process that a signal ended.
+const (
+	statusKilled     = 137
+	statusTerminated = 143
+)
+
+// inferHeapFaults finds the heap faults among losses that only a signal explains.
+// On YARN the JVM signals itself when its heap runs out, usually before any task
+// can report the error, so the log holds nothing but the exit status.
+func inferHeapFaults(run *sparkledger.Run, faults []*fault) {
+	if run.Manager() != sparkledger.YARN || threwOtherMemoryError(faults) {
+		return
+	}
+	// The last sample comes before the allocation that failed. A SIGKILL has other
+	// likely senders, so it takes a fuller heap.
+	signal, fullShare := statusTerminated, 0.7
+	if strings.Contains(run.Settings["spark.executor.extraJavaOptions"], "kill -9") {
+		signal, fullShare = statusKilled, 0.85
+	}
+	var signalled []*fault
+	var full, measured bool
+	for _, f := range faults {
+		if f.lost && f.status == signal && (f.cause == unexplained || f.cause == probableKill) {
+			signalled = append(signalled, f)
+			full = full || ratio(f.executor.Peak.Heap, f.heapMiB*mib) >= fullShare
+			measured = measured || f.executor.Peak.Heap > 0 && pollsMemory(run)
+		}
+	}
+	if full || signal == statusTerminated && !measured && keepsStriking(signalled) {
+		for _, f := range signalled {
+			f.cause = probableHeap
+		}
+	}
+}
+
+// threwOtherMemoryError reports whether the JVM ran out of something else, such
+// as threads, to which it answers with the same signal.
+func threwOtherMemoryError(faults []*fault) bool {
+	return slices.ContainsFunc(faults, func(f *fault) bool {
+		return slices.ContainsFunc(f.victims, func(v victim) bool {
+			return v.Reason != "ExecutorLostFailure" &&
+				strings.Contains(v.Message, "OutOfMemoryError") && causeOfException(v.Message) != heapFault
+		})
+	})
+}
+
+// keepsStriking reports whether executors were lost at three or more separate moments.
+// A node that shuts down signals all of its executors at once.
+func keepsStriking(losses []*fault) bool {
+	var separate []*fault
+	for _, f := range losses {
+		together := func(other *fault) bool { return f.executor.Removed.Sub(other.executor.Removed).Abs() < noticeOfLoss }
+		if !slices.ContainsFunc(separate, together) {
+			separate = append(separate, f)
+		}
+	}
+	return len(separate) >= 3
+}
