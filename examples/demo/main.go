@@ -1,0 +1,21 @@
+// Command demo builds the database and the configuration of `make demo`. Run it
+// from the project's root.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"sparkledger/internal/demo"
+)
+
+func main() {
+	summary, err := demo.Build(context.Background(), "examples/logs", "demo", time.Now())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+	fmt.Printf("%s\n\n", summary)
+}

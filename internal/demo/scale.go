@@ -1,0 +1,132 @@
+package demo
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"sparkledger"
+)
+
+// A scale makes a recorded run larger and keeps its proportions, which are what
+// the rules judge.
+type scale struct {
+	time      float64 // every duration
+	executors int     // copies of each executor
+	cores     int     // of each executor; with executors, it multiplies the tasks
+	bytes     int64   // memory, and the data of each task
+	data      float64 // a further factor on the data alone; zero for none
+
+	from, to time.Time // the recording's start, and the copy's
+}
+
+// apply gives a scaled copy of a run, as if it had started on YARN at start.
+func (s scale) apply(recorded *sparkledger.Run, start time.Time) *sparkledger.Run {
+	s.from, s.to = recorded.Start, start
+	run := *recorded
+	run.Start, run.End, run.Settings = start, s.moment(run.End), s.settings(recorded.Settings)
+	run.Executors, run.Stages, run.Caches = nil, slices.Clone(run.Stages), slices.Clone(run.Caches)
+	for _, executor := range recorded.Executors {
+		for i := range s.executors {
+			run.Executors = append(run.Executors, s.executor(executor, i))
+		}
+	}
+	for i := range run.Stages {
+		s.stage(&run.Stages[i])
+	}
+	for i := range run.Caches {
+		s.cache(&run.Caches[i])
+	}
+	return &run
+}
+
+func (s scale) slots() int { return s.executors * s.cores }
+
+func (s scale) duration(d time.Duration) time.Duration { return time.Duration(float64(d) * s.time) }
+
+func (s scale) moment(t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return s.to.Add(s.duration(t.Sub(s.from)))
+}
+
+func (s scale) span(span sparkledger.Span) sparkledger.Span {
+	return sparkledger.Span{Start: s.moment(span.Start), End: s.moment(span.End)}
+}
+
+func (s scale) taskData(n int64) int64 { return int64(float64(n*s.bytes) * cmp.Or(s.data, 1)) }
+
+func (s scale) settings(recorded sparkledger.Settings) sparkledger.Settings {
+	const mib = 1 << 20
+	settings := maps.Clone(recorded)
+	settings["spark.master"] = "yarn"
+	settings["spark.executor.memory"] = fmt.Sprint(recorded.Bytes("spark.executor.memory", mib, 1024*mib)/mib*s.bytes, "m")
+	settings["spark.executor.cores"] = fmt.Sprint(recorded.Int("spark.executor.cores", 1) * int64(s.cores))
+	delete(settings, "spark.cores.max")
+	for key, factor := range map[string]int{
+		"spark.executor.instances": s.executors, "spark.dynamicAllocation.maxExecutors": s.executors,
+		"spark.sql.shuffle.partitions": s.slots(), "spark.default.parallelism": s.slots(),
+	} {
+		if value := recorded.Int(key, 0); value > 0 {
+			settings[key] = fmt.Sprint(value * int64(factor))
+		}
+	}
+	return settings
+}
+
+// executor makes the nth copy. The first keeps the id that tasks refer to.
+func (s scale) executor(e sparkledger.Executor, n int) sparkledger.Executor {
+	id, _ := strconv.Atoi(e.ID)
+	e.ID, e.Host = strconv.Itoa(id+100*n), fmt.Sprintf("node-%02d", (id+n)%24+1)
+	e.Cores *= s.cores
+	e.Requested, e.Added, e.Removed = s.moment(e.Requested), s.moment(e.Added), s.moment(e.Removed)
+	e.TaskTime = s.duration(e.TaskTime) * time.Duration(s.cores)
+	// What a JVM needs beside its heap does not grow with the heap.
+	e.Peak.JVMRSS += min(e.Peak.JVMRSS, e.Peak.Heap) * (s.bytes - 1)
+	for _, size := range []*int64{&e.StorageBytes, &e.Peak.Heap, &e.Peak.Unified} {
+		*size *= s.bytes
+	}
+	e.Idle = slices.Clone(e.Idle)
+	for i := range e.Idle {
+		e.Idle[i] = s.span(e.Idle[i])
+	}
+	return e
+}
+
+func (s scale) stage(st *sparkledger.Stage) {
+	st.Start, st.End = s.moment(st.Start), s.moment(st.End)
+	for _, count := range []*int{&st.Tasks, &st.Succeeded, &st.SpilledTasks, &st.FailedTasks, &st.RedoneTasks} {
+		*count *= s.slots()
+	}
+	for _, total := range []*time.Duration{&st.TaskTime, &st.RunTime, &st.CPUTime, &st.GCTime, &st.FailedTime} {
+		*total = s.duration(*total) * time.Duration(s.slots())
+	}
+	for _, total := range []*int64{
+		&st.InputBytes, &st.OutputBytes, &st.ShuffleReadBytes, &st.ShuffleWriteBytes, &st.MemorySpillBytes, &st.DiskSpillBytes,
+	} {
+		*total = s.taskData(*total) * int64(s.slots())
+	}
+	st.MedianTime, st.MedianColdTime = s.duration(st.MedianTime), s.duration(st.MedianColdTime)
+	st.MedianBytes, st.MedianRecords, st.PeakTaskMemory = s.taskData(st.MedianBytes), s.taskData(st.MedianRecords), st.PeakTaskMemory*s.bytes/int64(s.cores)
+	for _, task := range []*sparkledger.Task{&st.Slowest, &st.Largest} {
+		task.Start, task.Time, task.GCTime = s.moment(task.Start), s.duration(task.Time), s.duration(task.GCTime)
+		task.Bytes, task.Records, task.Spill = s.taskData(task.Bytes), s.taskData(task.Records), s.taskData(task.Spill)
+	}
+	st.Failures = slices.Clone(st.Failures)
+	for i := range st.Failures {
+		st.Failures[i].Span = s.span(st.Failures[i].Span)
+	}
+}
+
+func (s scale) cache(c *sparkledger.Cache) {
+	c.Released = s.moment(c.Released)
+	for _, count := range []*int{&c.Partitions, &c.StoredPartitions, &c.Evictions, &c.Restores} {
+		*count *= s.slots()
+	}
+	c.PeakMemoryBytes *= s.bytes * int64(s.executors)
+	c.PeakDiskBytes *= s.bytes * int64(s.executors)
+}
