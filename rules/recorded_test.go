@@ -3,9 +3,6 @@ package rules_test
 import (
 	"path/filepath"
 	"testing"
-
-	"sparkledger"
-	"sparkledger/history/eventlog"
 )
 
 // Each recording has one planted fault or none; the labels are model-labelled.
@@ -40,22 +37,9 @@ func TestRecordedRunsGetExactlyTheirPlantedFindings(t *testing.T) {
 		"straggler":                "straggler",
 		"tiny-tasks":               "tiny-tasks",
 	} {
-		run := &fixture{Run: recorded(t, name)}
+		run := &fixture{Run: runsIn(t, filepath.Join("..", "testdata", "logs", name))[0]}
 		if got := labels(run.judge()); got != want {
 			t.Errorf("%s: findings are %q, want %q", name, got, want)
 		}
 	}
-}
-
-func recorded(t *testing.T, name string) *sparkledger.Run {
-	t.Helper()
-	logs, err := eventlog.Find(filepath.Join("..", "testdata", "logs", name))
-	if err != nil || len(logs) != 1 {
-		t.Fatalf("%s: %d logs, %v", name, len(logs), err)
-	}
-	run, err := logs[0].Read(t.Context(), eventlog.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return run
 }

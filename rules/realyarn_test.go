@@ -1,0 +1,99 @@
+package rules_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sparkledger"
+	"sparkledger/history/eventlog"
+	"sparkledger/rules"
+)
+
+const realYARN = "../testdata/yarn"
+
+// The labels are model-labelled from each job's planted fault. A comma separates attempts.
+func TestRunsOnRealYARNGetExactlyTheirPlantedFindings(t *testing.T) {
+	want := map[string]string{
+		"healthy-client":     "",
+		"healthy-cluster":    "",
+		"healthy-short":      "",
+		"dynamic-allocation": "",
+		"killed":             "",
+		"python-kill":        "overhead/python",
+		"off-heap-kill":      "overhead/undersized",
+		"heap-fault":         "heap-oom",
+		"failed-attempt":     "lost-work/failed-attempt,",
+		"driver-kill":        "overhead/driver",
+		"driver-kill-early":  "overhead/driver",
+		"rounding":           "rounding/step-below",
+	}
+	records := slices.Concat(recordsOn(t, "default"), recordsOn(t, "minimum-4096"))
+	if len(records) != len(want) {
+		t.Fatalf("%d applications, want %d", len(records), len(want))
+	}
+	for _, record := range records {
+		if got := findingsOfEachAttempt(record); got != want[record.YARN.Name] {
+			t.Errorf("%s: findings are %q, want %q", record.YARN.Name, got, want[record.YARN.Name])
+		}
+	}
+}
+
+func findingsOfEachAttempt(record sparkledger.Record) string {
+	attempts := record.Runs
+	if len(attempts) == 0 {
+		attempts = []*sparkledger.Run{nil}
+	}
+	var found []string
+	for _, run := range attempts {
+		found = append(found, labels(judgeAlone(rules.Input{Record: record, Run: run, Rate: rate})))
+	}
+	return strings.Join(found, ",")
+}
+
+// recordsOn joins a recording's logs to the ResourceManager's accounts.
+func recordsOn(t *testing.T, cluster string) []sparkledger.Record {
+	t.Helper()
+	reply, err := os.ReadFile(filepath.Join(realYARN, cluster, "apps.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var listing struct {
+		Apps struct {
+			App []struct{ ID, Name, ApplicationType, FinalStatus, Diagnostics string }
+		}
+	}
+	if err := json.Unmarshal(reply, &listing); err != nil {
+		t.Fatal(err)
+	}
+	runs := runsIn(t, filepath.Join(realYARN, cluster, "logs"))
+	var records []sparkledger.Record
+	for _, app := range listing.Apps.App {
+		records = append(records, sparkledger.Record{
+			AppID: app.ID,
+			Runs:  slices.DeleteFunc(slices.Clone(runs), func(run *sparkledger.Run) bool { return run.AppID != app.ID }),
+			YARN:  &sparkledger.Application{Name: app.Name, Type: app.ApplicationType, FinalStatus: app.FinalStatus, Diagnostics: app.Diagnostics},
+		})
+	}
+	return records
+}
+
+func runsIn(t *testing.T, folder string) []*sparkledger.Run {
+	t.Helper()
+	logs, err := eventlog.Find(folder)
+	if err != nil || len(logs) == 0 {
+		t.Fatalf("%s: %d logs, %v", folder, len(logs), err)
+	}
+	var runs []*sparkledger.Run
+	for _, log := range logs {
+		run, err := log.Read(t.Context(), eventlog.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
