@@ -53,6 +53,7 @@ func (c *Client) Rebuild(ctx context.Context, attempt Attempt) (*sparkledger.Run
 	addExecutors(run, executors)
 	addStages(run, stages)
 	run.Gaps = append(run.Gaps, sparkledger.GapTasks, sparkledger.GapCaches)
+	slices.Sort(run.Gaps)
 	closeOpenSpans(run)
 	return run, nil
 }

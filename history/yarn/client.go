@@ -39,7 +39,7 @@ func Read(ctx context.Context, servers []*remote.Server) (*Accounts, error) {
 		}
 		causes = append(causes, fmt.Sprintf("%s: %v", manager.server, err))
 	}
-	return nil, fmt.Errorf("no ResourceManager answered: %s", strings.Join(causes, "; "))
+	return nil, fmt.Errorf("none of them is usable: %s", strings.Join(causes, "; "))
 }
 
 type manager struct {

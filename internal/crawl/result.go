@@ -3,6 +3,7 @@ package crawl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -106,13 +107,10 @@ func (r Result) Summary() string {
 	if kinds := nonZero(figure{t.Unfinished, "unfinished"}, figure{t.Rebuilt, "from REST summaries"}); kinds != "" {
 		read += " (" + kinds + ")"
 	}
-	for _, v := range r.visits {
-		if v.source.kind == resourceManager && v.err == nil {
-			read += " and " + count(t.Applications, "YARN application")
-			break
-		}
+	if slices.ContainsFunc(r.visits, func(v *visit) bool { return v.source.kind == resourceManager && v.err == nil }) {
+		read += " and " + count(t.Applications, "YARN application")
 	}
-	line := fmt.Sprintf("Read %s into %s in %s", read, r.database, r.end.Sub(r.start).Round(100*time.Millisecond))
+	line := fmt.Sprintf("Read %s into %s in %.1f s", read, r.database, r.end.Sub(r.start).Seconds())
 	rest := nonZero(
 		figure{t.Unchanged, "already stored"},
 		figure{t.Postponed, "still running and put off"},

@@ -71,9 +71,9 @@ func (s *Server) expectData(reply *http.Response, body io.Reader) (io.Reader, er
 	switch {
 	case bytes.HasPrefix(start, []byte("<")):
 		return nil, passing(ErrDamaged, "a web page came in place of data%s%s: a login page, or the address of another service",
-			s.quote(data), s.afterRedirect(reply))
+			s.quote(data, reply.StatusCode), s.afterRedirect(reply))
 	case bytes.HasPrefix(start, []byte("This is standby RM")), bytes.HasPrefix(start, []byte("Can not find any active RM")):
-		return nil, passing(ErrUnavailable, "this ResourceManager is on standby%s", s.quote(data))
+		return nil, passing(ErrUnavailable, "it is on standby; give the addresses of all of the cluster's ResourceManagers")
 	}
 	return data, nil
 }

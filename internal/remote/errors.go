@@ -93,13 +93,13 @@ func (s *Server) connectionFault(err error) error {
 	case operation != nil && operation.Op == "remote error":
 		return failure(ErrCredentials, "the server ended the TLS handshake (%v); it may want a client certificate: see cert_file and key_file", operation.Err)
 	case operation != nil && operation.Op == "proxyconnect":
-		return passing(ErrUnavailable, "cannot connect to the proxy: %v", operation.Err)
+		return passing(ErrUnavailable, "cannot connect to the proxy: %v", innermost(operation))
 	case cause == http.StatusText(http.StatusProxyAuthRequired): // all that net/http keeps of a refused CONNECT
 		return failure(ErrCredentials, proxyWantsCredentials)
 	case errors.As(err, &lookup):
 		return passing(ErrUnavailable, "cannot look up the host %s: %s", lookup.Name, lookup.Err)
 	case operation != nil && operation.Op == "dial":
-		return passing(ErrUnavailable, "cannot connect: %v", operation.Err)
+		return passing(ErrUnavailable, "cannot connect: %v", innermost(operation))
 	case strings.Contains(cause, "TLS handshake timeout"): // net/http does not export this error
 		return overload("the TLS handshake timed out")
 	case errors.As(err, &network) && network.Timeout():
@@ -111,12 +111,19 @@ func (s *Server) connectionFault(err error) error {
 	}
 }
 
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
 const proxyWantsCredentials = "the proxy wants a user and password; put them in the proxy's URL"
 
 // statusFault explains a reply other than 200.
 func (s *Server) statusFault(reply *http.Response, body io.Reader) error {
 	code := reply.StatusCode
-	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))) + s.quote(body) + s.afterRedirect(reply)
+	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))) + s.quote(body, code) + s.afterRedirect(reply)
 	switch code {
 	case http.StatusUnauthorized:
 		return failure(ErrCredentials, "%s: %s", status, s.credentialsAdvice(reply))
@@ -133,7 +140,7 @@ func (s *Server) statusFault(reply *http.Response, body io.Reader) error {
 		f.retryAfter = retryAfter(reply.Header)
 		return f
 	case http.StatusTemporaryRedirect: // without a Location: an HA pair in which neither is active
-		return passing(ErrUnavailable, "%s", status)
+		return passing(ErrUnavailable, "it is on standby and knows of no active server (HTTP 307 without a target)")
 	}
 	if code >= http.StatusInternalServerError || code == http.StatusRequestTimeout {
 		return passing(nil, "%s", status)
@@ -188,21 +195,20 @@ func (s *Server) afterRedirect(reply *http.Response) string {
 	return " after a redirect to " + final.Scheme + "://" + final.Host
 }
 
-var pageTitle = regexp.MustCompile(`(?is)<title>(.*?)</title>`)
+var explanation = regexp.MustCompile(`(?is)<title>(.*?)</title>|"message"\s*:\s*"((?:[^"\\]|\\.)*)"`)
 
-// quote gives the server's own explanation, if it has one: a page's title, or
-// the start of a text.
-func (s *Server) quote(body io.Reader) string {
+// quote gives the server's own explanation, if it has one beyond the status: a
+// page's title, the message of a JSON error, or the start of a text.
+func (s *Server) quote(body io.Reader, status int) string {
 	start, _ := io.ReadAll(io.LimitReader(body, 16<<10)) // the status is reason enough if this fails
 	text := strings.TrimSpace(string(start))
-	if strings.HasPrefix(text, "<") {
-		title := pageTitle.FindStringSubmatch(text)
-		if title == nil {
-			return ""
-		}
-		text = html.UnescapeString(title[1])
+	if found := explanation.FindStringSubmatch(text); found != nil {
+		text = html.UnescapeString(found[1] + found[2])
+	} else if strings.HasPrefix(text, "<") {
+		return ""
 	}
-	if text == "" {
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "Error "), strconv.Itoa(status)+" ")
+	if text == "" || strings.EqualFold(text, http.StatusText(status)) {
 		return ""
 	}
 	return " (" + s.redact(strings.Join(strings.Fields(text), " ")) + ")"
