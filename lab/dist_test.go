@@ -1,0 +1,61 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Cross-compiling SQLite takes minutes, so this builds only the host's archive.
+func TestTheArchiveRunsOutsideTheCheckout(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("DIST", dir)
+	t.Setenv("VERSION", "v0-test")
+	archive := mustRun(t, projectRoot, "sh", "scripts/dist.sh", runtime.GOOS+"/"+runtime.GOARCH)
+	mustRun(t, dir, "sha256sum", "--check", "SHA256SUMS")
+	mustRun(t, dir, "tar", "-xzf", strings.TrimSpace(archive), "--strip-components=1")
+
+	program, err := elf.Open(filepath.Join(dir, "crawl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer program.Close()
+	if program.Section(".interp") != nil {
+		t.Error("crawl is linked dynamically")
+	}
+	if version := mustRun(t, dir, filepath.Join(dir, "crawl"), "--version"); version != "sparkledger crawl v0-test\n" {
+		t.Errorf("--version prints %q", version)
+	}
+	runMainJob(t, dir, filepath.Join(dir, "examples/logs"))
+}
+
+func TestGoInstallFromACloneRunsOutsideIt(t *testing.T) {
+	clone, bin, logs := t.TempDir(), t.TempDir(), t.TempDir()
+	t.Setenv("GOBIN", bin)
+	mustRun(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+absolute(t, projectRoot), ".")
+	mustRun(t, clone, "go", "install", "./cmd/...")
+	if err := os.CopyFS(logs, os.DirFS(filepath.Join(clone, "examples/logs"))); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.RemoveAll(clone); err != nil {
+		t.Fatal(err)
+	}
+	runMainJob(t, bin, logs)
+}
+
+// runMainJob crawls and reports in an empty folder, with the commands in bin.
+func runMainJob(t *testing.T, bin, logs string) {
+	t.Helper()
+	dir := t.TempDir()
+	mustRun(t, dir, filepath.Join(bin, "crawl"), logs)
+	summary := mustRun(t, dir, filepath.Join(bin, "report"), "--all")
+	workbooks, _ := filepath.Glob(filepath.Join(dir, "reports/*/fleet.xlsx"))
+	if len(workbooks) != 1 || len(runsIn(t, dir)) == 0 {
+		t.Errorf("workbooks %v after:\n%s", workbooks, summary)
+	}
+}
