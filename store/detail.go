@@ -64,10 +64,9 @@ type detail struct {
 }
 
 type executorDetail struct {
-	Requested time.Time
-	Peak      sparkledger.MemoryPeaks
-	TaskTime  time.Duration
-	Idle      []sparkledger.Span
+	Peak     sparkledger.MemoryPeaks
+	TaskTime time.Duration
+	Idle     []sparkledger.Span
 }
 
 // Neither can fail, since their options are constants.
@@ -85,7 +84,7 @@ var (
 func encodeDetail(run *sparkledger.Run) ([]byte, error) {
 	d := detail{Stages: run.Stages, Caches: run.Caches}
 	for _, e := range run.Executors {
-		d.Executors = append(d.Executors, executorDetail{e.Requested, e.Peak, e.TaskTime, e.Idle})
+		d.Executors = append(d.Executors, executorDetail{e.Peak, e.TaskTime, e.Idle})
 	}
 	data, err := json.Marshal(d)
 	return compressor().EncodeAll(data, nil), err
@@ -107,7 +106,7 @@ func decodeDetail(compressed []byte, run *sparkledger.Run) error {
 	run.Stages, run.Caches = d.Stages, d.Caches
 	for i, stored := range d.Executors {
 		e := &run.Executors[i]
-		e.Requested, e.Peak, e.TaskTime, e.Idle = stored.Requested, stored.Peak, stored.TaskTime, stored.Idle
+		e.Peak, e.TaskTime, e.Idle = stored.Peak, stored.TaskTime, stored.Idle
 	}
 	return nil
 }

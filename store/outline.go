@@ -21,16 +21,17 @@ type outline struct {
 }
 
 // A lifetime is an executor as numbers, at the positions below.
-type lifetime [5]int64
+type lifetime [6]int64
 
 const (
 	addedAt      = iota // milliseconds after the run's start
-	heldFor             // milliseconds, or notRemoved
+	heldFor             // milliseconds, or absent
 	coresAt             // cores
 	profileAt           // resource profile
 	storageBytes        // the storage pool
+	awaitedFor          // milliseconds from the request to being added, or absent
 
-	notRemoved = -1
+	absent = -1
 )
 
 func encodeOutline(run *sparkledger.Run) ([]byte, error) {
@@ -39,10 +40,14 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 	for i, e := range run.Executors {
 		o.Executors[i] = lifetime{
 			addedAt:      e.Added.UnixMilli() - run.Start.UnixMilli(),
-			heldFor:      notRemoved,
+			heldFor:      absent,
 			coresAt:      int64(e.Cores),
 			profileAt:    int64(e.Profile),
 			storageBytes: e.StorageBytes,
+			awaitedFor:   absent,
+		}
+		if !e.Requested.IsZero() {
+			o.Executors[i][awaitedFor] = max(e.Added.UnixMilli()-e.Requested.UnixMilli(), 0)
 		}
 		if !e.Removed.IsZero() {
 			o.Executors[i][heldFor] = max(e.Removed.UnixMilli()-e.Added.UnixMilli(), 0)
@@ -71,8 +76,11 @@ func decodeOutline(data []byte, run *sparkledger.Run) error {
 	for i, l := range o.Executors {
 		e := &run.Executors[i]
 		e.Added = run.Start.Add(time.Duration(l[addedAt]) * time.Millisecond)
-		if l[heldFor] != notRemoved {
+		if l[heldFor] != absent {
 			e.Removed = e.Added.Add(time.Duration(l[heldFor]) * time.Millisecond)
+		}
+		if l[awaitedFor] != absent {
+			e.Requested = e.Added.Add(-time.Duration(l[awaitedFor]) * time.Millisecond)
 		}
 		e.Cores, e.Profile, e.StorageBytes = int(l[coresAt]), int(l[profileAt]), l[storageBytes]
 		e.Reasons = o.Kills[i]

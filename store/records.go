@@ -16,7 +16,7 @@ import (
 // start, each with all its attempts. visit may use the store.
 //
 // The runs are outlines: they hold what pricing needs, but no stages or caches,
-// and of each executor only its cores, profile, lifetime and storage pool. Its
+// and of each executor only its cores, profile, times and storage pool. Its
 // reasons are there only for the first that quotes a memory limit.
 func (s *Store) Records(ctx context.Context, span sparkledger.Span, visit func(sparkledger.Record) error) error {
 	var visitErr error

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +28,13 @@ func equal(t testing.TB, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func failsWith(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %v, want one with %q", err, text)
 	}
 }
 
@@ -102,6 +110,7 @@ func TestRecordedRunsComeBackWhole(t *testing.T) {
 		equal(t, outline.Size(sparkledger.Cluster{}), whole.Size(sparkledger.Cluster{}))
 		for i := range whole.Executors {
 			equal(t, outline.Lifetime(&outline.Executors[i]), whole.Lifetime(&whole.Executors[i]))
+			equal(t, outline.Executors[i].Requested, whole.Executors[i].Requested)
 		}
 		whole.Executors, whole.Stages, whole.Caches = outline.Executors, nil, nil
 		equal(t, outline, whole)

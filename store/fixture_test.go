@@ -1,0 +1,90 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sparkledger"
+)
+
+var writeFixture = flag.Bool("write-fixture", false, "write testdata/format-N.db and .json for the current format")
+
+// contents is all that the store can read from a database.
+type contents struct {
+	Records []sparkledger.Record
+	Nodes   map[string][]sparkledger.NodeType
+	Failed  []Fetch
+	Crawls  []Crawl
+	Sent    bool
+}
+
+func contentsOf(t *testing.T, s *Store) (c contents) {
+	for _, outline := range outlines(t, s, allTime) {
+		c.Records = append(c.Records, full(t, s, outline.Cluster, outline.AppID))
+	}
+	var err error
+	c.Nodes, err = s.Nodes(t.Context())
+	check(t, err)
+	c.Failed, err = s.FailedFetches(t.Context())
+	check(t, err)
+	c.Crawls, err = s.Crawls(t.Context())
+	check(t, err)
+	c.Sent, err = s.Sent(t.Context(), "2026-W51", "lead@example.com", "Sales")
+	check(t, err)
+	return c
+}
+
+// Each format that was ever released has a database in testdata, beside what it
+// held. They are never written again.
+func TestDatabasesOfEveryFormatAreStillRead(t *testing.T) {
+	if *writeFixture {
+		writeCurrentFixture(t)
+	}
+	for version := 1; version <= len(migrations()); version++ {
+		name := fmt.Sprintf("testdata/format-%d", version)
+		database, err := os.ReadFile(name + ".db")
+		check(t, err)
+		path := filepath.Join(t.TempDir(), "copy.db")
+		check(t, os.WriteFile(path, database, 0o644))
+		s := openAt(t, path)
+
+		held, err := os.ReadFile(name + ".json")
+		check(t, err)
+		decoder := json.NewDecoder(bytes.NewReader(held))
+		decoder.DisallowUnknownFields() // a renamed field would be lost from stored stages
+		var want contents
+		check(t, decoder.Decode(&want))
+		equal(t, contentsOf(t, s), want)
+
+		// A migration that was edited would leave old and new databases unlike.
+		const schema = `SELECT sql FROM sqlite_schema ORDER BY name`
+		equal(t, query(t, s, schema), query(t, newStore(t), schema))
+		save(t, s, "prod", hourRun("new", monday))
+	}
+}
+
+func writeCurrentFixture(t *testing.T) {
+	s := storeWithEverySource(t)
+	profiled := hourRun("profiled", monday.AddDate(0, 0, -100))
+	profiled.Profiles, profiled.Executors[0].Profile = map[int]sparkledger.Profile{1: {Cores: 2, HeapMiB: 6144}}, 1
+	save(t, s, "test", profiled, recorded(t, "kills-from-skew"), recorded(t, "cache-read-once-adaptive"), recorded(t, "driver-died"))
+	_, err := s.Prune(t.Context(), monday)
+	check(t, err)
+	check(t, s.SaveNodes(t.Context(), "prod", []sparkledger.NodeType{{Name: "large", Cores: 48, MiB: 90112, Count: 2}}))
+	check(t, s.SaveFetch(t.Context(), Fetch{Cluster: "prod", Source: "http://history", Key: "gone/", At: monday, Tries: 2, Error: "404"}))
+	check(t, s.SaveCrawl(t.Context(), Crawl{Cluster: "prod", Source: "http://history", Start: monday, End: monday.Add(time.Minute), Listed: 4, Read: 3, Failed: 1}))
+	check(t, s.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
+
+	name := fmt.Sprintf("testdata/format-%d", len(migrations()))
+	held, err := json.Marshal(contentsOf(t, s))
+	check(t, err)
+	check(t, os.WriteFile(name+".json", []byte(strings.ReplaceAll(string(held), `{"Cluster"`, "\n"+`{"Cluster"`)+"\n"), 0o644))
+	check(t, s.Backup(t.Context(), name+".db"))
+}

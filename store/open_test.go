@@ -1,0 +1,166 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sparkledger"
+)
+
+func TestOpenTakesAnyFileName(t *testing.T) {
+	folder := t.TempDir()
+	const name = "costs 100% #1?mode=ro 宽.db"
+	s := openAt(t, filepath.Join(folder, name))
+	_, ok, err := s.Extent(t.Context())
+	check(t, err)
+	equal(t, ok, false)
+	_, err = os.Stat(filepath.Join(folder, name))
+	check(t, err)
+}
+
+func TestWhatIsMissingIsNamedSo(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "missing.db")
+	_, noFile := OpenExisting(t.Context(), path)
+	_, notCreated := os.Stat(path)
+	_, noFolder := Open(t.Context(), filepath.Join(path, "test.db"))
+	_, noRecord := newStore(t).Record(t.Context(), "prod", "app")
+	for _, err := range []error{noFile, notCreated, noFolder, noRecord} {
+		if !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestAFileThatIsNotOursIsRefusedUntouched(t *testing.T) {
+	database := func(script string) string {
+		path := filepath.Join(t.TempDir(), "test.db")
+		db, err := sql.Open("sqlite", path)
+		check(t, err)
+		_, err = db.Exec(script)
+		check(t, errors.Join(err, db.Close()))
+		return path
+	}
+	text := filepath.Join(t.TempDir(), "sparkledger.toml")
+	check(t, os.WriteFile(text, []byte("currency = \"USD\"\n"), 0o644))
+	for want, path := range map[string]string{
+		"version 99, newer than this program's": database(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
+		"another program's database":            database("CREATE TABLE contacts (name)"),
+		"not a database":                        text,
+	} {
+		before, err := os.ReadFile(path)
+		check(t, err)
+		_, err = Open(t.Context(), path)
+		failsWith(t, err, want)
+		failsWith(t, err, path)
+		after, err := os.ReadFile(path)
+		check(t, err)
+		equal(t, after, before)
+	}
+}
+
+func TestMigrationsRunOnceAndAllOrNothing(t *testing.T) {
+	s := newStore(t)
+	save(t, s, "prod", hourRun("app", monday))
+	const addColumn = "ALTER TABLE attempt ADD COLUMN note TEXT;"
+	failsWith(t, migrate(t.Context(), s.db, append(migrations(), addColumn, "not SQL;")), "migration")
+	for range 2 {
+		check(t, migrate(t.Context(), s.db, append(migrations(), addColumn)))
+	}
+	equal(t, full(t, s, "prod", "app").Runs[0], hourRun("app", monday))
+	_, err := Open(t.Context(), s.path)
+	failsWith(t, err, "newer")
+}
+
+func TestEveryConnectionHasThePragmas(t *testing.T) {
+	s := newStore(t)
+	for range 3 {
+		conn, err := s.db.Conn(t.Context())
+		check(t, err)
+		defer conn.Close()
+		var got string
+		check(t, conn.QueryRowContext(t.Context(), `SELECT concat_ws(' ', foreign_keys, timeout, journal_mode)
+			FROM pragma_foreign_keys, pragma_busy_timeout, pragma_journal_mode`).Scan(&got))
+		equal(t, got, "1 60000 wal")
+	}
+}
+
+func TestWritersThatRaceToCreateAndFillOneFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "test.db")
+	var writers errgroup.Group
+	for writer := range 4 {
+		writers.Go(func() error {
+			s, err := Open(t.Context(), path)
+			if err != nil {
+				return err
+			}
+			for i := range 30 {
+				// Each shares half of its applications with the next.
+				err = errors.Join(err, s.SaveRun(t.Context(), "prod", hourRun(fmt.Sprint(writer*15+i), monday), Fetch{}))
+			}
+			return errors.Join(err, s.Close())
+		})
+	}
+	check(t, writers.Wait())
+	equal(t, len(outlines(t, openAt(t, path), allTime)), 75)
+}
+
+func TestASnapshotStandsStillWhileACrawlWrites(t *testing.T) {
+	s := newStore(t)
+	var stored []*sparkledger.Run
+	for i := range 20 {
+		stored = append(stored, hourRun(fmt.Sprint(i), monday))
+	}
+	save(t, s, "prod", stored...)
+	snapshot, err := s.Snapshot(t.Context())
+	check(t, err)
+
+	longer := hourRun("0", monday)
+	longer.End = longer.End.Add(time.Hour)
+	save(t, openAt(t, s.path), "prod", longer, hourRun("new", monday))
+	check(t, snapshot.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
+
+	var readers errgroup.Group
+	seen := make([][]*sparkledger.Run, 3)
+	for i := range seen {
+		readers.Go(func() error {
+			return snapshot.Records(t.Context(), allTime, func(outline sparkledger.Record) error {
+				record, err := snapshot.Record(t.Context(), outline.Cluster, outline.AppID)
+				seen[i] = append(seen[i], record.Runs...)
+				return err
+			})
+		})
+	}
+	check(t, errors.Join(readers.Wait(), snapshot.Close()))
+	equal(t, seen, [][]*sparkledger.Run{stored, stored, stored})
+	equal(t, len(outlines(t, s, allTime)), 21)
+}
+
+func TestAFullDiskLosesNothingThatWasSaved(t *testing.T) {
+	s := newStore(t)
+	s.db.SetMaxOpenConns(2)
+	var conns []*sql.Conn
+	for range 2 { // the limit belongs to a connection
+		conn, err := s.db.Conn(t.Context())
+		check(t, err)
+		_, err = conn.ExecContext(t.Context(), `PRAGMA max_page_count = 40`)
+		check(t, err)
+		conns = append(conns, conn)
+	}
+	check(t, errors.Join(conns[0].Close(), conns[1].Close()))
+	for saved := 0; saved < 10_000; saved++ {
+		if err := s.SaveRun(t.Context(), "prod", hourRun(fmt.Sprint(saved), monday), Fetch{}); err != nil {
+			failsWith(t, err, "disk is full")
+			equal(t, len(outlines(t, s, allTime)), saved)
+			return
+		}
+	}
+	t.Fatal("the disk never filled")
+}

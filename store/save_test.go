@@ -1,0 +1,127 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"sparkledger"
+)
+
+func TestALesserAccountNeverReplacesABetterOne(t *testing.T) {
+	account := func(origin sparkledger.Origin, complete bool, minutes time.Duration, gaps ...sparkledger.Gap) *sparkledger.Run {
+		run := hourRun("app", monday)
+		run.Origin, run.Complete, run.End, run.Gaps = origin, complete, monday.Add(minutes*time.Minute), gaps
+		return run
+	}
+	const log, rest = sparkledger.FromEventLog, sparkledger.FromREST
+	for name, c := range map[string]struct{ lesser, better *sparkledger.Run }{
+		"unfinished":              {account(log, false, 90), account(log, true, 60)},
+		"shorter":                 {account(log, false, 10), account(log, false, 20)},
+		"REST":                    {account(rest, true, 60), account(log, true, 60)},
+		"unfinished beside REST":  {account(log, false, 10), account(rest, true, 60)},
+		"unfinished REST":         {account(rest, false, 10), account(log, false, 10)},
+		"shorter unfinished REST": {account(rest, false, 10), account(rest, false, 20)},
+		"compacted":               {account(log, true, 60, sparkledger.GapStages), account(log, true, 60)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStore(t)
+			save(t, s, "a", c.lesser, c.better, c.better)
+			save(t, s, "b", c.better, c.lesser)
+			equal(t, full(t, s, "a", "app").Runs, []*sparkledger.Run{c.better})
+			equal(t, full(t, s, "b", "app").Runs, []*sparkledger.Run{c.better})
+		})
+	}
+}
+
+func TestExecutorsThatCompactionDropsAreKept(t *testing.T) {
+	s := newStore(t)
+	live := hourRun("app", monday)
+	live.Complete = false
+	compacted := hourRun("app", monday)
+	compacted.End, compacted.Gaps = monday.Add(5*time.Hour), []sparkledger.Gap{sparkledger.GapExecutors}
+	compacted.Executors = []sparkledger.Executor{{ID: "2", Added: monday.Add(3 * time.Hour)}}
+	save(t, s, "prod", live, compacted, compacted)
+
+	first := live.Executors[0]
+	first.Removed = live.End
+	equal(t, full(t, s, "prod", "app").Runs[0].Executors, []sparkledger.Executor{first, compacted.Executors[0]})
+}
+
+func TestOneApplicationByTwoRoutesIsStoredOnce(t *testing.T) {
+	for _, order := range [][]string{{DefaultCluster, "prod"}, {"prod", DefaultCluster}} {
+		s := newStore(t)
+		save(t, s, order[0], hourRun("app", monday))
+		check(t, s.SaveApplications(t.Context(), order[1], []sparkledger.Application{yarnHour("app")}))
+		save(t, s, order[1], hourRun("app", monday))
+		records := outlines(t, s, allTime)
+		equal(t, []any{len(records), records[0].Cluster, len(records[0].Runs), records[0].YARN != nil}, []any{1, "prod", 1, true})
+
+		save(t, s, "test", hourRun("app", monday))
+		equal(t, len(outlines(t, s, allTime)), 2)
+	}
+}
+
+func TestARunAndItsFetchAreSavedTogetherOrNotAtAll(t *testing.T) {
+	s := newStore(t)
+	_, err := s.db.Exec(`CREATE TRIGGER fault BEFORE INSERT ON detail BEGIN SELECT raise(FAIL, 'disk fault'); END`)
+	check(t, err)
+	failsWith(t, s.SaveRun(t.Context(), "prod", hourRun("app", monday), Fetch{Cluster: "prod", Key: "app"}), "disk fault")
+	fetches, err := s.Fetches(t.Context(), "prod", "")
+	check(t, err)
+	equal(t, len(fetches)+len(outlines(t, s, allTime)), 0)
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const text = "'); DROP TABLE attempt; -- \"宽表\" \x00 %s \\ \u2028"
+	s := newStore(t)
+	run := hourRun(text, monday)
+	run.Name, run.Attempt, run.Executors[0].Host, run.Stages[0].Name, run.Settings[text] = text, text, text, text, text
+	save(t, s, text, run)
+	equal(t, full(t, s, text, text).Runs[0], run)
+}
+
+func TestRecordsOverlappingASpan(t *testing.T) {
+	s := newStore(t)
+	week := sparkledger.Span{Start: monday, End: monday.AddDate(0, 0, 7)}
+	retry, lateRemoval := hourRun("retried", monday.Add(time.Hour)), hourRun("late removal", monday.Add(-time.Hour-time.Second))
+	retry.Attempt = "2"
+	lateRemoval.Executors[0].Removed = monday.Add(time.Second)
+	save(t, s, "prod", retry, lateRemoval,
+		hourRun("retried", monday.Add(-5*time.Hour)),
+		hourRun("before", monday.Add(-2*time.Hour)),
+		hourRun("crosses", week.End.Add(-time.Millisecond)),
+		hourRun("after", week.End))
+	check(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("only YARN")}))
+
+	var got []string
+	for _, record := range outlines(t, s, week) {
+		got = append(got, fmt.Sprint(record.AppID, " ", len(record.Runs)))
+	}
+	equal(t, got, []string{"retried 2", "late removal 1", "only YARN 0", "crosses 1"})
+	equal(t, outlines(t, s, week)[0].Runs[1].Attempt, "2")
+
+	extent, ok, err := s.Extent(t.Context())
+	check(t, err)
+	equal(t, []any{extent, ok}, []any{sparkledger.Span{Start: monday.Add(-5 * time.Hour), End: week.End.Add(time.Hour)}, true})
+}
+
+func TestRecordsCrossesPagesAndStopsAtAnError(t *testing.T) {
+	s := newStore(t)
+	var want []string
+	var apps []sparkledger.Application
+	for i := range 1234 {
+		want = append(want, fmt.Sprint("app", i))
+		apps = append(apps, yarnHour(want[i])) // all at one time
+	}
+	check(t, s.SaveApplications(t.Context(), "prod", apps))
+	var got []string
+	for _, record := range outlines(t, s, allTime) {
+		got = append(got, record.YARN.ID)
+	}
+	equal(t, slices.Equal(got, want), true)
+
+	stop := fmt.Errorf("stop")
+	equal(t, s.Records(t.Context(), allTime, func(sparkledger.Record) error { return stop }), stop)
+}

@@ -1,0 +1,51 @@
+package store
+
+import (
+	"testing"
+	"time"
+
+	"sparkledger"
+)
+
+func yarnHour(id string) sparkledger.Application {
+	return sparkledger.Application{
+		ID: id, Name: "orders", User: "sales", Queue: "etl", Type: "SPARK", Tags: []string{"a", "b c"},
+		FinalStatus: "FAILED", Diagnostics: "Exit status: -104",
+		Start: monday, End: monday.Add(time.Hour), Finished: true,
+		MiBSeconds: 10240 * 3600, VcoreSeconds: 7200, PreemptedMiBSeconds: 5, PreemptedContainers: 1,
+		Allocation: sparkledger.Allocation{MinimumMiB: 1024, StepMiB: 512, MaximumMiB: 8192},
+	}
+}
+
+func TestAnAccountIsNeverOverwrittenWithLess(t *testing.T) {
+	finished := yarnHour("app")
+	running := finished
+	running.Finished, running.FinalStatus, running.End, running.MiBSeconds = false, "UNDEFINED", monday.Add(time.Minute), 1
+	reconfigured := finished
+	reconfigured.Allocation.StepMiB = 4096
+	for name, accounts := range map[string][]sparkledger.Application{
+		"it finishes":          {running, finished},
+		"a stale reply":        {finished, running},
+		"a restart":            {finished, {ID: "app", Start: monday, Finished: true}},
+		"no view access":       {finished, {ID: "app", Finished: true}},
+		"a new scheduler step": {finished, reconfigured},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStore(t)
+			check(t, s.SaveApplications(t.Context(), "prod", accounts))
+			equal(t, full(t, s, "prod", "app").YARN, &finished)
+			equal(t, outlines(t, s, allTime)[0].YARN, &finished)
+		})
+	}
+}
+
+func TestNodes(t *testing.T) {
+	s := newStore(t)
+	latest := []sparkledger.NodeType{{Name: "large", Cores: 48, MiB: 90112, Count: 2}, {Cores: 4, MiB: 8192}}
+	for _, nodes := range [][]sparkledger.NodeType{{{Name: "retired"}}, latest, nil} {
+		check(t, s.SaveNodes(t.Context(), "prod", nodes))
+	}
+	got, err := s.Nodes(t.Context())
+	check(t, err)
+	equal(t, got, map[string][]sparkledger.NodeType{"prod": latest})
+}
