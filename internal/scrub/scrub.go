@@ -43,7 +43,7 @@ var causePhrase = regexp.MustCompile(strings.Join([]string{
 	`[Ee]xit ?(?:status|[Cc]ode)(?: is)?:?\s+-?\d+`,
 	`exited with code -?\d+`,
 	`java\.lang\.OutOfMemoryError(?:: [\w ]{1,60})?`,
-	`\b_?(?:Array)?MemoryError\b`,
+	`(?m:^[\w.]*MemoryError\b)`,
 	`(?:termination reason: )?OOMKilled`,
 	`(?:released on a )?\*?lost\*? node`,
 	`was preempted|preempted by scheduler`,
