@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -39,7 +40,7 @@ func (r *replay) cacheUsed(rdd *rddInfo, stage *stageInfo, readers int) {
 			r.addGaps(sparkledger.GapCaches)
 			return
 		}
-		c = newCache(rdd)
+		c = newCache(rdd, stage)
 		r.caches[rdd.ID] = c
 		r.cacheOrder = append(r.cacheOrder, c)
 	}
@@ -64,12 +65,12 @@ func partitionsComputed(rdd *rddInfo, stage *stageInfo) int {
 	return rdd.Partitions
 }
 
-func newCache(rdd *rddInfo) *cache {
+func newCache(rdd *rddInfo, stage *stageInfo) *cache {
 	return &cache{
 		Cache: sparkledger.Cache{
 			RDD:        rdd.ID,
 			Name:       scrub.Text(rdd.Name, maxLabelBytes),
-			CallSite:   scrub.Text(rdd.CallSite, maxLabelBytes),
+			CallSite:   scrub.Text(cmp.Or(rdd.CallSite, stage.Name), maxLabelBytes), // Spark 1.5 gives none
 			Partitions: rdd.Partitions,
 			UsesMemory: rdd.Level.Memory,
 			UsesDisk:   rdd.Level.Disk,

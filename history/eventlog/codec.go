@@ -80,7 +80,8 @@ func decodeZstd(w io.Writer, r *bufio.Reader) error {
 	}
 	_, err := decoder.WriteTo(w)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return fmt.Errorf("%w: zstd's window is over the limit of %s", ErrTooLarge, sizeText(maxWindowBytes))
+		// Spark's highest level stays within the limit, so damage is the likelier cause.
+		return fmt.Errorf("a frame asks for a window over the limit of %s", sizeText(maxWindowBytes))
 	}
 	return err
 }

@@ -26,7 +26,7 @@ func leadingEventName(line []byte) ([]byte, bool) {
 	return name, !s.failed && len(name) > 0
 }
 
-// scanTask decodes the start or the successful end of a task, as Spark 2.0 to
+// scanTask decodes the start or the successful end of a task, as Spark 2.4 to
 // 4.1 write it. It reports false for any other line, and leaves task undefined.
 func scanTask(line []byte, task *taskEvent) bool {
 	*task = newTaskEvent()
@@ -111,9 +111,15 @@ func (s *scanner) executorMetrics(m *executorMetrics) {
 	s.number(`,"ProcessTreePythonVMemory":`)
 	m.PythonRSS = s.number(`,"ProcessTreePythonRSSMemory":`)
 	s.number(`,"ProcessTreeOtherVMemory":`)
-	s.expect(`,"ProcessTreeOtherRSSMemory":`)
-	m.OtherRSS = s.digits()
-	s.skipObject() // the collectors' counters
+	m.OtherRSS = s.number(`,"ProcessTreeOtherRSSMemory":`)
+	s.number(`,"MinorGCCount":`)
+	s.number(`,"MinorGCTime":`)
+	s.number(`,"MajorGCCount":`)
+	s.number(`,"MajorGCTime":`)
+	s.number(`,"TotalGCTime":`)
+	s.number(`,"ConcurrentGCCount":`)
+	s.number(`,"ConcurrentGCTime":`)
+	s.expect("}")
 }
 
 func (s *scanner) taskMetrics(m *taskMetrics) {
@@ -123,6 +129,8 @@ func (s *scanner) taskMetrics(m *taskMetrics) {
 	m.RunMillis = s.number(`,"Executor Run Time":`)
 	m.CPUNanos = s.number(`,"Executor CPU Time":`)
 	m.PeakMemory = s.number(`,"Peak Execution Memory":`)
+	s.number(`,"Peak On Heap Execution Memory":`)
+	s.number(`,"Peak Off Heap Execution Memory":`)
 	s.number(`,"Result Size":`)
 	m.GCMillis = s.number(`,"JVM GC Time":`)
 	s.number(`,"Result Serialization Time":`)

@@ -94,7 +94,13 @@ func (r *replay) addGaps(gaps ...sparkledger.Gap) {
 	}
 }
 
-func (r *replay) logStarted(e *logStart) { r.run.SparkVersion = scrub.Text(e.Version, maxLabelBytes) }
+func (r *replay) logStarted(e *logStart) {
+	if r.run.Complete {
+		r.stop = errJoinedLogs
+		return
+	}
+	r.run.SparkVersion = scrub.Text(e.Version, maxLabelBytes)
+}
 
 func (r *replay) applicationStarted(e *applicationStart) {
 	if r.start.ID != "" && (e.ID != r.start.ID || e.Attempt != r.start.Attempt) {

@@ -1,0 +1,153 @@
+package eventlog
+
+import (
+	"bytes"
+	standard "encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-json"
+)
+
+// everyRecordedLine visits the lines of the recordings that are single files.
+func everyRecordedLine(t testing.TB, visit func(event string, line []byte)) {
+	for _, folder := range []string{recordings, "testdata", "../../testdata/yarn"} {
+		logs, err := Find(folder)
+		if os.IsNotExist(err) {
+			continue
+		}
+		check(t, err)
+		for _, log := range logs {
+			if len(log.parts) != 1 || strings.Contains(log.Path, "tiny-tasks") || strings.Contains(log.Path, "long-line") {
+				continue // the last two are large, and hold nothing new
+			}
+			stored, err := log.parts[0].open()
+			check(t, err)
+			var text bytes.Buffer
+			_ = decompress(&text, stored) // one is damaged on purpose
+			check(t, stored.Close())
+			for line := range bytes.Lines(text.Bytes()) {
+				if name, ok := eventName(line); ok {
+					visit(string(name), bytes.TrimSpace(line))
+				}
+			}
+		}
+	}
+}
+
+func sameAsStandard[E any](t testing.TB, line []byte) {
+	var got, want E
+	check(t, json.Unmarshal(line, &got))
+	check(t, standard.Unmarshal(line, &want))
+	equal(t, got, want)
+}
+
+var comparisons = map[string]func(testing.TB, []byte){
+	"SparkListenerLogStart":              sameAsStandard[logStart],
+	"DBCEventLoggingListenerMetadata":    sameAsStandard[logStart],
+	"SparkListenerApplicationStart":      sameAsStandard[applicationStart],
+	"SparkListenerApplicationEnd":        sameAsStandard[applicationEnd],
+	"SparkListenerEnvironmentUpdate":     sameAsStandard[environmentUpdate],
+	"SparkListenerResourceProfileAdded":  sameAsStandard[resourceProfileAdded],
+	"SparkListenerJobEnd":                sameAsStandard[jobEnd],
+	"SparkListenerExecutorAdded":         sameAsStandard[executorAdded],
+	"SparkListenerExecutorRemoved":       sameAsStandard[executorRemoved],
+	"SparkListenerBlockManagerAdded":     sameAsStandard[blockManagerEvent],
+	"SparkListenerBlockManagerRemoved":   sameAsStandard[blockManagerEvent],
+	"SparkListenerStageExecutorMetrics":  sameAsStandard[metricsEvent],
+	"SparkListenerExecutorMetricsUpdate": sameAsStandard[metricsEvent],
+	"SparkListenerStageSubmitted":        sameAsStandard[stageEvent],
+	"SparkListenerStageCompleted":        sameAsStandard[stageEvent],
+	"SparkListenerTaskStart":             sameAsStandard[taskEvent],
+	"SparkListenerTaskEnd":               sameAsStandard[taskEvent],
+	"SparkListenerBlockUpdated":          sameAsStandard[blockUpdated],
+	"SparkListenerUnpersistRDD":          sameAsStandard[unpersistRDD],
+}
+
+func TestTheJSONLibraryAgreesWithTheStandardOne(t *testing.T) {
+	for name := range handlers {
+		if comparisons[name] == nil {
+			t.Errorf("%s is not compared", name)
+		}
+	}
+	everyRecordedLine(t, func(event string, line []byte) {
+		if compare := comparisons[event]; compare != nil {
+			compare(t, line)
+		} else if signsOfLife[event] {
+			sameAsStandard[signOfLife](t, line)
+		}
+	})
+	sameAsStandard[applicationStart](t, []byte(`{"App\u0020Name":"\ud83d\ude00 \ud83d \u0000 \/ \"","User":null,"x":{"App ID":"}\\"}}`))
+}
+
+// scanAgrees reports whether the scanner took the line, and fails if its result
+// differs from the standard library's.
+func scanAgrees(t testing.TB, line []byte) bool {
+	var got taskEvent
+	if !scanTask(line, &got) {
+		return false
+	}
+	want := newTaskEvent()
+	check(t, standard.Unmarshal(line, &want))
+	equal(t, got, want)
+	return true
+}
+
+func TestTheScannerTakesEverySuccessAndAgrees(t *testing.T) {
+	var taken int
+	everyRecordedLine(t, func(_ string, line []byte) {
+		if scanAgrees(t, line) {
+			taken++
+		} else if bytes.Contains(line, []byte(`{"Reason":"Success"}`)) && bytes.Contains(line, []byte(`"Executor CPU Time"`)) {
+			t.Fatalf("the scanner left %s", line)
+		}
+	})
+	if taken < 1000 {
+		t.Errorf("only %d lines were scanned", taken)
+	}
+}
+
+func recordedTaskEnd(t testing.TB) string {
+	for line := range strings.Lines(string(recordedText(t, "spill"))) {
+		if strings.HasPrefix(line, `{"Event":"SparkListenerTaskEnd"`) {
+			return strings.TrimSpace(line)
+		}
+	}
+	panic("no task ends")
+}
+
+func TestTheScannerOnUnusualTasks(t *testing.T) {
+	line := recordedTaskEnd(t)
+	for _, c := range []struct {
+		old, new string
+		taken    bool
+	}{
+		{`"Accumulables":[`, `"Accumulables":[{"Name":"]},\"Task Metrics\":{\"Executor Run Time\":9","Update":[[1]]},`, true},
+		{`"Accumulables":[`, `"Accumulables":[{"Update":[{"Block ID":"rdd_1_1"}]},`, true},
+		{`,"Peak Execution Memory":`, `,"Vendor Metric":1,"Peak Execution Memory":`, false},
+		{`"Executor Run Time":`, `"Executor Run Time":-`, false},
+		{`"Executor Run Time":`, `"Executor Run Time":1234567890123456789`, false},
+		{`"Executor Run Time":`, `"Executor Run Time":1.`, false},
+		{`"Executor ID":"`, `"Executor ID":"\u0031`, false},
+		{`"Updated Blocks":[]}}`, `"Updated Blocks":[]}`, false},
+	} {
+		if taken := scanAgrees(t, []byte(strings.Replace(line, c.old, c.new, 1))); taken != c.taken {
+			t.Errorf("with %s, taken is %v", c.new, taken)
+		}
+	}
+	for cut := range len(line) {
+		if scanAgrees(t, []byte(line[:cut])) {
+			t.Fatalf("took a line cut at %d", cut)
+		}
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	log := logOf("log", storedBytes(b, "tiny-tasks"))
+	b.SetBytes(int64(len(recordedText(b, "tiny-tasks"))))
+	for b.Loop() {
+		_, err := log.Read(b.Context(), Options{})
+		check(b, err)
+	}
+}

@@ -1,0 +1,142 @@
+package eventlog
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"sparkledger"
+)
+
+// repeating reads its text over and over.
+type repeating []byte
+
+func (r repeating) Read(p []byte) (int, error) { return copy(p, r), nil }
+
+func filler(n int64) io.Reader { return io.LimitReader(repeating(bytes.Repeat([]byte("x"), 1<<17)), n) }
+
+func streamedLog(size int64, pieces ...io.Reader) Log {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(io.MultiReader(pieces...)), nil }
+	return Log{Path: "application_1_1", parts: []file{{size: size, open: open}}}
+}
+
+func refused(t *testing.T, log Log, options Options, text string) {
+	t.Helper()
+	run, err := log.Read(t.Context(), options)
+	failsWith(t, err, text)
+	if run != nil || !errors.Is(err, ErrTooLarge) {
+		t.Fatalf("got a run, or an error that is not ErrTooLarge: %v", err)
+	}
+}
+
+func allocatedBy(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+const planEvent = `{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","plan":"`
+
+func TestALongLineThatIsNotNeededIsNotHeld(t *testing.T) {
+	end := &script{}
+	end.event("ApplicationEnd", object{"Timestamp": epoch})
+	log := streamedLog(1<<30, newScript(), strings.NewReader(planEvent), filler(200<<20), strings.NewReader("\"}\n"), end)
+	allocated := allocatedBy(func() {
+		run, err := log.Read(t.Context(), Options{})
+		check(t, err)
+		equal(t, run.Complete, true)
+	})
+	if allocated > 16<<20 {
+		t.Errorf("allocated %d MiB", allocated>>20)
+	}
+}
+
+func TestALongLineThatIsNeededIsRead(t *testing.T) {
+	s := newScript()
+	s.removeExecutor("1", 10, strings.Repeat("log ", 1<<19)+"Exit status: 137")
+	reason := s.end(t, 20).Executors[0].Reasons[0]
+	if len(reason) > maxReasonBytes || !strings.Contains(reason, "Exit status: 137") {
+		t.Errorf("got %q", reason)
+	}
+}
+
+func TestLineLimits(t *testing.T) {
+	needed := strings.NewReader(`{"Event":"SparkListenerExecutorRemoved","Removed Reason":"`)
+	refused(t, streamedLog(1<<30, newScript(), needed, filler(1<<40)), Options{}, "line 5 is over the limit of 64 MiB")
+	refused(t, streamedLog(1<<30, newScript(), strings.NewReader(planEvent), filler(1<<40)), Options{}, "line 5 is over the limit of 1024 MiB")
+}
+
+func TestALargeForeignFileIsDismissedAtItsStart(t *testing.T) {
+	log := streamedLog(1<<40, filler(1<<40))
+	log.Path = "backup.img"
+	_, err := log.Read(t.Context(), Options{})
+	equal(t, err, ErrNotALog)
+}
+
+func TestSizeLimits(t *testing.T) {
+	refused(t, logOf("log", storedBytes(t, "tiny-tasks")), Options{MaxBytes: 2 << 20}, "over the limit of 2 MiB")
+
+	encoder, err := zstd.NewWriter(nil)
+	check(t, err)
+	event := `{"Event":"Custom","text":"` + strings.Repeat("x", 1<<19) + "\"}\n"
+	bomb := bytes.Repeat(encoder.EncodeAll([]byte(event), nil), 10_000)
+	refused(t, logOf("log", bomb), Options{}, "expands to over 2000 times")
+}
+
+func TestAnnouncedSizesAreRefusedBeforeAllocating(t *testing.T) {
+	for _, stored := range []string{
+		"4c5a34426c6f636b25ffffff7fffffff7f00000000",
+		"82534e415050590000000001000000017fffffff",
+		"82534e4150505900000000010000000100000005ffffffff07",
+	} {
+		allocated := allocatedBy(func() { refused(t, logOf("log", unhex(t, stored)), Options{}, "over the limit") })
+		if allocated > 16<<20 {
+			t.Errorf("%s allocated %d MiB", stored, allocated>>20)
+		}
+	}
+}
+
+func TestAZipWithTooManyMembers(t *testing.T) {
+	members := map[string][]byte{}
+	for i := range maxZipMembers + 1 {
+		members[strconv.Itoa(i)] = nil
+	}
+	_, err := Find(writeFile(t, filepath.Join(t.TempDir(), "logs.zip"), zipOf(t, members)))
+	if !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTooManyExecutors(t *testing.T) {
+	s := newScript()
+	for i := range maxExecutors {
+		s.WriteString(`{"Event":"SparkListenerExecutorAdded","Executor ID":"e` + strconv.Itoa(i) + "\"}\n")
+	}
+	refused(t, logOf("log", s.Bytes()), Options{}, "over 100000 executors")
+}
+
+func TestEndlessRubbishStopsTheReading(t *testing.T) {
+	run, err := streamedLog(1<<40, newScript(), repeating("rubbish\n")).Read(t.Context(), Options{})
+	failsWith(t, err, "line 5 is not a valid event")
+	equal(t, len(run.Executors), 2)
+}
+
+func TestPastTheStageLimitTheCostStaysWhole(t *testing.T) {
+	s := newScript()
+	for i := range maxStages + 1 {
+		s.WriteString(`{"Event":"SparkListenerStageSubmitted","Stage Info":{"Submission Time":1797206400000,"Stage ID":` + strconv.Itoa(i) + "}}\n")
+	}
+	s.task(madeTask{stage: maxStages, executor: "1", end: 5000})
+	run := s.end(t, 5000)
+	equal(t, []any{len(run.Stages), run.Gaps, coreSeconds(run), len(run.Executors[0].Idle)},
+		[]any{maxStages, []sparkledger.Gap{sparkledger.GapCaches, sparkledger.GapStages}, 20.0, 0})
+}
