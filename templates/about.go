@@ -29,7 +29,8 @@ var method = []entry{
 }
 
 var glossary = []entry{
-	{"Run", "One attempt of one application. An application that YARN retried has several, and each is charged."},
+	{"Run", "One attempt of one application. An application that YARN retried has several, and each is charged. " +
+		"A run that crosses the edge of a period is counted in both."},
 	{"Job", "The runs of one team on one cluster whose names differ only by dates, times and run numbers."},
 	{"Ad hoc", "Work under a generic name, such as Spark shell. It is kept apart by user, and its runs are not compared."},
 	{"Executor", "A worker process of a Spark application. It holds a container: a number of cores and an amount of memory."},
@@ -57,9 +58,9 @@ func (b *workbook) about() {
 	} {
 		section(s, part.heading)
 		for _, e := range part.entries {
-			term := styled(text(e.term), proseStyle, "", 1)
+			term := styled(text(e.term), bodyStyle, "", 1)
 			term.Style.Bold = true
-			s.Row(term, styled(prose(e.meaning), proseStyle, "", 1))
+			s.Row(term, styled(prose(e.meaning), bodyStyle, "", 1))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package templates
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"sparkledger/internal/report"
@@ -11,17 +12,17 @@ import (
 
 const (
 	proseWidth    = 41
-	settingsWidth = 46
+	settingsWidth = 53
 )
 
 func (b *workbook) actions() {
 	type action = *report.Action
 	table := newTable(b.Actions, []sheet.Column[action]{
-		{Header: "Job", Width: 22, Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, a action) sheet.Cell {
+		{Header: "Job", Width: 20, Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, a action) sheet.Cell {
 			return sheet.Cell{Value: b.jobLabel(a.Job), Style: sheet.Style{Bold: true}}
 		}},
-		{Header: "Team", Width: 12, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
-		{Header: "Finding", Width: 20, Cell: func(_ int, a action) sheet.Cell {
+		{Header: "Team", Width: 15, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
+		{Header: "Finding", Width: 24, Cell: func(_ int, a action) sheet.Cell {
 			return sheet.Cell{Value: a.Title + "\n(" + report.Label(a.Rule, a.Finding.Kind) + ")"}
 		}},
 		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Sum: true,
@@ -39,9 +40,7 @@ func (b *workbook) actions() {
 		{Header: "Example run", Width: 34, Cell: func(_ int, a action) sheet.Cell { return exampleCell(a) }},
 		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Method) }},
 	})
-	table.Body = proseStyle
-	note := "One row for each job and rule, largest saving first. Evidence is from one example run; the settings cover the job's worst run. " +
-		"A year follows the job's own rhythm. " + cashCaveat
+	note := "Largest saving first. The evidence is from one run; the settings cover the job's worst. Copy them from the formula bar. " + cashCaveat
 	layout := columnsFrozen(table.Widths(), 1)
 	layout.PrintedColumns = len(table.Columns) - 2
 	s := b.open("Actions", "Actions", note, layout)
@@ -86,8 +85,16 @@ func settingsCell(a *report.Action) sheet.Cell {
 	if len(a.Settings) == 0 {
 		return remark("No setting: see What to do.")
 	}
-	style := sheet.Style{Size: 9, Indent: 1, Fill: mist}
-	return sheet.Cell{Value: report.Printable(sheet.OneLineEach(a.ConfLines(), style, settingsWidth)), Style: style}
+	return sheet.Cell{Value: pasteable(a), Style: sheet.Style{Size: 9, Fill: mist}}
+}
+
+// pasteable gives each setting a line that a shell continues on the next.
+func pasteable(a *report.Action) string {
+	lines := a.ConfLines()
+	for i := range lines {
+		lines[i] = report.Printable(lines[i])
+	}
+	return strings.Join(lines, " \\\n")
 }
 
 func novelty(a *report.Action) sheet.Cell {

@@ -24,7 +24,7 @@ const listedUnread = 200
 // checks has several small tables on one grid: a name, a word, three figures and an explanation.
 func (b *workbook) checks() {
 	s := b.open("Checks", "Checks", "Whether the totals agree, and what the data lacks. The totals are live formulas.",
-		sheet.Layout{Widths: []float64{40, 13, 17, 17, 17, 76}})
+		sheet.Layout{Widths: []float64{38, 13, 17, 17, 20, 84}})
 	defer s.Close()
 	b.writeTies(s)
 	b.writeInvoices(s)
@@ -53,6 +53,9 @@ func checkHeader(s *sheet.Sheet, headers ...string) {
 func checkRow(s *sheet.Sheet, cells ...sheet.Cell) {
 	for i, cell := range cells {
 		cells[i] = styled(cell, bodyStyle, cell.Style.Format, 1)
+		if i < 2 {
+			cells[i].Style.Align = "left"
+		}
 	}
 	s.Row(cells...)
 }

@@ -14,10 +14,10 @@ func (b *workbook) fixed() {
 	table := newTable(b.Fixed, []sheet.Column[fix]{
 		{Header: "Job", Width: 22, Total: &sheet.Cell{Value: "Total"},
 			Cell: func(_ int, f fix) sheet.Cell { return bold(sheet.Cell{Value: b.jobLabel(f.Job)}) }},
-		{Header: "Team", Width: 12, Omit: b.Team != "", Cell: func(_ int, f fix) sheet.Cell { return text(f.Job.Team) }},
+		{Header: "Team", Width: 15, Omit: b.Team != "", Cell: func(_ int, f fix) sheet.Cell { return text(f.Job.Team) }},
 		{Header: "Findings that stopped", Width: 24, Cell: stoppedCell},
 		{Header: "Since", Format: date, Cell: func(_ int, f fix) sheet.Cell { return b.moment(f.Since) }},
-		{Header: "What changed", Width: 48, Cell: changesCell},
+		{Header: "What changed", Width: 62, Cell: changesCell},
 		{Key: "before", Header: b.inCurrency("Cost per run before"), Format: b.runMoney,
 			Cell: func(_ int, f fix) sheet.Cell { return b.priced(f.Before) }},
 		{Key: "after", Header: b.inCurrency("Cost per run now"), Format: b.runMoney,
@@ -37,7 +37,6 @@ func (b *workbook) fixed() {
 			Cell: func(_ int, f fix) sheet.Cell { return yearly(f.Realised(), f.PerYear, "{realised}") }},
 		{Header: "Basis", Width: 32, Cell: func(_ int, f fix) sheet.Cell { return prose(fixNote(f)) }},
 	})
-	table.Body = proseStyle
 	note := fmt.Sprintf("Findings that a job used to have and that its later runs, assessed and successful, no longer show. "+
 		"Savings are for this %s's runs since the fix, with before and now at the same rate.", noun(b.Report))
 	s := b.open("Fixed", "Fixed", note, columnsFrozen(table.Widths(), 1))

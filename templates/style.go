@@ -31,7 +31,6 @@ var (
 	lightHeader  = sheet.Style{Bold: true, Colour: navy, Fill: mist}
 	totalStyle   = sheet.Style{Bold: true, Fill: mist}
 	bodyStyle    = sheet.Style{Rule: hairline}
-	proseStyle   = sheet.Style{Rule: hairline, Vertical: "top"}
 	inputStyle   = sheet.Style{Colour: blue, Fill: "FFFBE6"}
 	linkStyle    = sheet.Style{Colour: blue, Underline: true}
 )

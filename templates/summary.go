@@ -11,7 +11,7 @@ import (
 
 const (
 	summaryColumns = 12
-	summaryColumn  = 12.5
+	summaryColumn  = 13.5
 	topActions     = 3
 	topMovers      = 5
 	summaryName    = 70 // characters of a job's name
@@ -121,7 +121,7 @@ func (b *workbook) summaryActions(s *sheet.Sheet) {
 		if b.Team == "" {
 			job += "\n" + shorten(action.Job.Team, summaryName)
 		}
-		fix := sheet.OneLineEach(action.ConfLines(), styled(sheet.Cell{}, bodyStyle, "", 0).Style, settingsSpan*summaryColumn)
+		fix := pasteable(action)
 		if fix == "" {
 			fix = report.Printable(action.Finding.Advice)
 		}

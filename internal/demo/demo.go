@@ -111,7 +111,7 @@ func schedule(recorded map[recording]*sparkledger.Run, first time.Time) (runs []
 	for day := -2; day < 7*weeks; day++ {
 		midnight := first.AddDate(0, 0, day)
 		for _, job := range story {
-			for _, hour := range job.hours(midnight.Weekday(), random) {
+			for _, hour := range job.hours(day, random) {
 				source, size := job.play(day, random)
 				// Business grows by half a percent a week, and no two runs are alike.
 				size.time *= (1 + 0.005*float64(day)/7) * (0.95 + 0.1*random.Float64())

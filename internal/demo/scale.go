@@ -18,6 +18,7 @@ type scale struct {
 	executors int     // copies of each executor
 	cores     int     // of each executor; with executors, it multiplies the tasks
 	bytes     int64   // memory, and the data of each task
+	fuller    float64 // a further factor on the heap in use; zero for none
 	data      float64 // a further factor on the data alone; zero for none
 
 	from, to time.Time // the recording's start, and the copy's
@@ -90,6 +91,7 @@ func (s scale) executor(e sparkledger.Executor, n int) sparkledger.Executor {
 	for _, size := range []*int64{&e.StorageBytes, &e.Peak.Heap, &e.Peak.Unified} {
 		*size *= s.bytes
 	}
+	e.Peak.Heap = int64(float64(e.Peak.Heap) * cmp.Or(s.fuller, 1))
 	e.Idle = slices.Clone(e.Idle)
 	for i := range e.Idle {
 		e.Idle[i] = s.span(e.Idle[i])
@@ -98,6 +100,9 @@ func (s scale) executor(e sparkledger.Executor, n int) sparkledger.Executor {
 }
 
 func (s scale) stage(st *sparkledger.Stage) {
+	if st.InputBytes == 0 && st.ShuffleReadBytes == 0 {
+		st.InputBytes = st.ShuffleWriteBytes // the recorded jobs make up their rows; real ones read them
+	}
 	st.Start, st.End = s.moment(st.Start), s.moment(st.End)
 	for _, count := range []*int{&st.Tasks, &st.Succeeded, &st.SpilledTasks, &st.FailedTasks, &st.RedoneTasks} {
 		*count *= s.slots()

@@ -18,7 +18,7 @@ type Series struct{ Name, Values, Colour string }
 
 // Chart places a chart with its corner at a column of the next row.
 func (s *Sheet) Chart(col int, c Chart) {
-	const pixelsPerDigit, inset = 7, 10
+	const pixelsPerDigit, inset = 8, 10 // as excelize reckons when it anchors a chart
 	axisFont := excelize.Font{Family: "Calibri", Size: 9, Color: "52606D"}
 	chart := &excelize.Chart{
 		Type:      excelize.ColStacked,

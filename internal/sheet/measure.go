@@ -99,21 +99,13 @@ func lines(text string, style Style, width float64) (count int) {
 	return count
 }
 
-// OneLineEach joins items with enough spaces that each starts a line in a cell
-// of that width. Unlike line breaks, spaces survive being pasted into a shell.
-func OneLineEach(items []string, style Style, width float64) string {
-	var text strings.Builder
-	room := width - style.padding()
-	for i, item := range items {
-		text.WriteString(item)
-		if i < len(items)-1 {
-			last := item
-			if lines(item, style, width) > 1 {
-				last = item[strings.LastIndex(item, " ")+1:]
-			}
-			rest := room*1.2 - math.Mod(textWidth(last, style), room)
-			text.WriteString(strings.Repeat(" ", 1+int(rest/textWidth(" ", style))))
+// twoLineWidth is the least width in which words fit on two lines.
+func twoLineWidth(words string, style Style) float64 {
+	least := textWidth(words, style)
+	for i, r := range words {
+		if r == ' ' {
+			least = min(least, max(textWidth(words[:i], style), textWidth(words[i+1:], style)))
 		}
 	}
-	return text.String()
+	return least
 }

@@ -40,7 +40,7 @@ type Sheet struct {
 	printed int // columns
 }
 
-// pageWidth is the most columns' width that is legible on one printed page.
+// pageWidth is the most columns' width that is legible across an A4 page.
 const pageWidth = 260
 
 // Sheet adds a sheet after the others.
@@ -77,17 +77,17 @@ func (s *Sheet) freeze(columns, rows int) {
 		Selection: []excelize.Selection{{SQRef: corner, ActiveCell: corner, Pane: pane}},
 	}))
 	titles := fmt.Sprintf("%s!$%d:$%d", s.name, rows, rows)
-	if columns > 0 && s.pagesWide() > 1 {
-		titles = fmt.Sprintf("%s!$A:$%s,%s", s.name, column(columns), titles)
-	}
 	s.book.check(s.book.file.SetDefinedName(&excelize.DefinedName{Name: "_xlnm.Print_Titles", RefersTo: titles, Scope: s.name}))
 }
 
 func (s *Sheet) setUpPage(layout Layout) {
-	const a4, margin = 9, 0.45
+	const a3, a4, margin = 8, 9, 0.45
 	page := &excelize.PageLayoutOptions{
 		Size: new(a4), Orientation: new("landscape"),
-		FitToWidth: new(s.pagesWide()), FitToHeight: new(0),
+		FitToWidth: new(1), FitToHeight: new(0),
+	}
+	if s.width(0, s.printed) > pageWidth {
+		page.Size = new(a3)
 	}
 	if layout.Portrait {
 		page.Orientation = new("portrait")
@@ -105,8 +105,6 @@ func (s *Sheet) setUpPage(layout Layout) {
 		OddFooter: `&L&"Calibri"&8 ` + b.footer + `&R&"Calibri"&8&A, page &P of &N`,
 	}))
 }
-
-func (s *Sheet) pagesWide() int { return int(math.Ceil(s.width(0, s.printed) / pageWidth)) }
 
 func (s *Sheet) width(first, count int) (total float64) {
 	for _, width := range s.widths[min(first, len(s.widths)):min(first+count, len(s.widths))] {
@@ -131,8 +129,10 @@ func (s *Sheet) Line(cell Cell) {
 }
 
 // Row writes the next row, as high as its wrapped text needs.
-func (s *Sheet) Row(cells ...Cell) {
-	const leading, padding, tallest = 1.28, 5, 409
+func (s *Sheet) Row(cells ...Cell) { s.row(cells, 0) }
+
+func (s *Sheet) row(cells []Cell, extraHeight float64) {
+	const leading, padding, tallest = 1.27, 5, 409
 	values := make([]any, 0, len(s.widths))
 	var height float64
 	for _, cell := range cells {
@@ -167,7 +167,7 @@ func (s *Sheet) Row(cells ...Cell) {
 			values = append(values, excelize.Cell{StyleID: id})
 		}
 	}
-	s.write(values, min(math.Ceil(height), tallest))
+	s.write(values, min(math.Ceil(height)+extraHeight, tallest))
 }
 
 func (s *Sheet) write(values []any, height float64) {

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -43,6 +44,10 @@ func (b *Book) styleID(s Style) int {
 	}
 	if s.Format != "" {
 		style.CustomNumFmt = &s.Format
+	}
+	if s.Format != "" && s.Align == "right" && s.Indent > 0 && !s.wrap {
+		// LibreOffice loses the indent of some numbers in a column, so the format pads them.
+		style.CustomNumFmt, style.Alignment.Indent = new(strings.ReplaceAll(s.Format, ";", "_H;")+"_H"), 0
 	}
 	if s.Fill != "" {
 		style.Fill = solid(s.Fill)

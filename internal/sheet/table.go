@@ -37,7 +37,6 @@ type Column[T any] struct {
 const (
 	measuredRows = 2000
 	widestText   = 42
-	filterButton = 2.2
 )
 
 var placeholder = regexp.MustCompile(`\{[\w ]+\}`)
@@ -50,12 +49,8 @@ func (t *Table[T]) Widths() []float64 {
 		if widths[i] = c.Width; c.Width > 0 {
 			continue
 		}
-		// A header may take two lines, or three if it is long.
-		header := textWidth(c.Header, t.Header) / 2.2
-		for word := range strings.FieldsSeq(c.Header) {
-			header = max(header, textWidth(word, t.Header))
-		}
-		widths[i] = max(header+cellPadding+filterButton, t.total(i).width())
+		header := twoLineWidth(c.Header, t.Header)
+		widths[i] = max(header+cellPadding+indentWidth+0.5, t.total(i).width())
 		for row, item := range t.Items[:min(len(t.Items), measuredRows)] {
 			widths[i] = max(widths[i], min(t.styled(c, c.Cell(row, item), t.Body).width()+0.6, widestText))
 		}
@@ -113,40 +108,53 @@ func (t *Table[T]) Cells(firstKey, lastKey string) string {
 // Write writes the table from the row above its header. Without items, it
 // writes the given cell in their place, and no total.
 func (t *Table[T]) Write(s *Sheet, filter bool, empty Cell) {
-	letters, totals := map[string]string{}, map[string]string{}
-	cells := make([]Cell, len(t.Columns))
 	for i, c := range t.Columns {
-		letters["{"+c.Key+"}"] = column(i + 1)
-		totals["{total "+c.Key+"}"] = "$" + column(i+1) + "$" + strconv.Itoa(t.HeaderRow-1)
 		if c.Name != "" {
 			s.book.Name(c.Name, Area(s.name, i+1, t.HeaderRow+1, i+1, t.lastRow()))
 		}
 	}
-	row := func(cell func(i int) Cell) {
-		number := strconv.Itoa(s.Next())
-		for i := range cells {
-			if cells[i] = cell(i); strings.Contains(cells[i].Formula, "{") && !strings.HasPrefix(cells[i].Formula, "HYPERLINK") {
-				cells[i].Formula = placeholder.ReplaceAllStringFunc(cells[i].Formula, func(key string) string {
-					return cmp.Or(totals[key], letters[key]+number)
-				})
-			}
-		}
-		s.Row(cells...)
-	}
-	if len(t.Items) > 0 && slices.ContainsFunc(t.Columns, func(c Column[T]) bool { return c.Sum || c.Total != nil }) {
-		row(t.total)
-	} else {
-		s.Gap(6)
-	}
-	row(func(i int) Cell {
-		return t.styled(Column[T]{Format: t.Columns[i].Format}, Cell{Value: t.Columns[i].Header}, t.Header)
-	})
-	for index, item := range t.Items {
-		row(func(i int) Cell { return t.styled(t.Columns[i], t.Columns[i].Cell(index, item), t.Body) })
-	}
 	if len(t.Items) == 0 {
+		s.Gap(6)
+		t.writeHeader(s, false)
 		s.Line(empty)
-	} else if filter {
+		return
+	}
+	t.writeRow(s, t.total)
+	t.writeHeader(s, filter)
+	for index, item := range t.Items {
+		t.writeRow(s, func(i int) Cell { return t.styled(t.Columns[i], t.Columns[i].Cell(index, item), t.Body) })
+	}
+}
+
+func (t *Table[T]) writeHeader(s *Sheet, filter bool) {
+	const buttonHeight = 13 // points below the words, where a filter's button would hide them
+	style, extra := t.Header, 0.0
+	if filter {
+		style.Vertical, extra = "top", buttonHeight
 		s.book.check(s.book.file.AutoFilter(s.name, Ref(1, t.HeaderRow)+":"+Ref(len(t.Columns), t.lastRow()), nil))
 	}
+	cells := make([]Cell, len(t.Columns))
+	for i, c := range t.Columns {
+		cells[i] = t.styled(c, Cell{Value: c.Header}, style)
+	}
+	s.row(cells, extra)
+}
+
+func (t *Table[T]) writeRow(s *Sheet, cell func(column int) Cell) {
+	cells := make([]Cell, len(t.Columns))
+	for i := range cells {
+		cells[i] = cell(i)
+		if strings.Contains(cells[i].Formula, "{") && !strings.HasPrefix(cells[i].Formula, "HYPERLINK") {
+			cells[i].Formula = placeholder.ReplaceAllStringFunc(cells[i].Formula, func(key string) string { return t.resolve(key, s.Next()) })
+		}
+	}
+	s.Row(cells...)
+}
+
+func (t *Table[T]) resolve(placeholder string, row int) string {
+	key, isTotal := strings.CutPrefix(strings.Trim(placeholder, "{}"), "total ")
+	if isTotal {
+		return "$" + column(t.Number(key)) + "$" + strconv.Itoa(t.HeaderRow-1)
+	}
+	return Ref(t.Number(key), row)
 }
