@@ -13,7 +13,8 @@ test:
 	go test ./...
 
 demo:
-	go run ./internal/demo
+	go run ./examples/demo
+	go run ./cmd/report --config demo/sparkledger.toml --db demo/sparkledger.db --out demo/reports
 
 bench:
 	go run -tags bench ./bench
