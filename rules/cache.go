@@ -101,7 +101,7 @@ func (c cacheLife) String() string {
 	if n := c.size(); n > 0 {
 		size = "about " + bytesText(n)
 	}
-	return fmt.Sprintf("The cache of the data at %s (RDD %d, %s)", c.site(), c.RDD, size)
+	return fmt.Sprintf(`The cache behind "%s" (RDD %d, %s)`, c.site(), c.RDD, size)
 }
 
 // site is where the cached data is defined or first used: Spark does not log
@@ -118,7 +118,7 @@ func (r *review) neverRereadFix(c cacheLife) fix {
 	f := fix{Finding: Finding{
 		Kind:     "never-reread",
 		Evidence: fmt.Sprintf("%v was filled in stage %d and used only once, so nothing was spared a second computation.", c, filler.ID),
-		Advice:   fmt.Sprintf("Remove the persist() or cache() on the data at %s.", c.site()),
+		Advice:   fmt.Sprintf(`Remove the persist() or cache() behind "%s".`, c.site()),
 		Method:   fmt.Sprintf("Storing a cache is taken to be %s of the stage that fills it.", percent(fillShare)),
 		Stage:    refer(filler),
 	}}
@@ -162,7 +162,7 @@ func (r *review) doesNotFitFix(c cacheLife) (fix, bool) {
 	f := fix{Finding: Finding{Kind: "does-not-fit", Stage: refer(c.stages[1])}}
 	if c.UsesDisk {
 		f.Evidence = fmt.Sprintf("%v does not fit in memory: %s of it was pushed to disk.", c, percent(missing))
-		f.Advice = fmt.Sprintf("Of the data at %s, cache only the columns and rows that are read again, or persist it with StorageLevel.DISK_ONLY and leave the memory to the tasks.", c.site())
+		f.Advice = fmt.Sprintf(`Keep only the columns and rows that are read again in the cache behind "%s", or persist it with StorageLevel.DISK_ONLY and leave the memory to the tasks.`, c.site())
 		f.Method = "Nothing is computed twice, so no saving is claimed."
 		return f, true
 	}
@@ -175,7 +175,7 @@ func (r *review) doesNotFitFix(c cacheLife) (fix, bool) {
 	}
 	f.stages = c.stages
 	f.Evidence = fmt.Sprintf("%v does not fit in memory: about %s of it was computed again in each of %s.", c, percent(missing), count(len(c.stages)-1, "later stage"))
-	f.Advice = fmt.Sprintf("Persist the data at %s with StorageLevel.DISK_ONLY instead of in memory only, so that each partition is computed once; or cache fewer columns and rows.", c.site())
+	f.Advice = fmt.Sprintf(`Persist the data behind "%s" with StorageLevel.DISK_ONLY instead of in memory only, so that each partition is computed once; or cache fewer columns and rows.`, c.site())
 	f.Method = fmt.Sprintf("Half of the time of the tasks that computed a partition again is saved: %v.", f.saves)
 	return f, true
 }

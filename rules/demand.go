@@ -12,6 +12,9 @@ type demand struct {
 	besideHeapMiB int64 // JVM and Python together
 	pythonMiB     int64
 	jvmMiB        int64 // resident, heap included
+	// otherMiB is R workers and piped commands. A JVM that is caught forking counts
+	// here too, so it may hold back a saving but never raises an alarm.
+	otherMiB int64
 
 	processesMeasured bool
 	runsPython        bool
@@ -28,6 +31,7 @@ func (d demand) with(other demand) demand {
 		besideHeapMiB:     max(d.besideHeapMiB, other.besideHeapMiB),
 		pythonMiB:         max(d.pythonMiB, other.pythonMiB),
 		jvmMiB:            max(d.jvmMiB, other.jvmMiB),
+		otherMiB:          max(d.otherMiB, other.otherMiB),
 		processesMeasured: d.processesMeasured || other.processesMeasured,
 		runsPython:        d.runsPython || other.runsPython,
 		killed:            d.killed || other.killed,
@@ -72,6 +76,7 @@ func (r *review) executorDemand(peak sparkledger.MemoryPeaks) demand {
 		heapMiB:           peak.Heap / mib,
 		pythonMiB:         peak.PythonRSS / mib,
 		jvmMiB:            peak.JVMRSS / mib,
+		otherMiB:          peak.OtherRSS / mib,
 		processesMeasured: peak.JVMRSS > 0,
 	}
 	// Whatever is resident beyond the whole heap is certainly outside it.

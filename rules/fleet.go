@@ -18,6 +18,10 @@ func checkFleet(r *review) outcome {
 	if len(r.Cluster.Nodes) == 0 {
 		return notAssessed("the cluster's node types are not known: crawl the ResourceManager, or state them for the cluster", "")
 	}
+	// The run did get its executors, so the nodes have changed or their cores are not enforced.
+	if len(r.nodesHosting(r.executor)) == 0 {
+		return notAssessed("the run's executors fit none of the known node types, so these do not describe where it ran", "")
+	}
 	for _, node := range r.Cluster.Nodes {
 		if pack(node, r.executor).executors == 0 {
 			return flagged(r.noFitFix(node))
@@ -104,9 +108,13 @@ func (r *review) strandedFix(p packing) fix {
 	return fix{Finding: f}
 }
 
+func (r *review) nodesHosting(executor sparkledger.Container) []sparkledger.NodeType {
+	return slices.DeleteFunc(slices.Clone(r.Cluster.Nodes), func(n sparkledger.NodeType) bool { return pack(n, executor).executors == 0 })
+}
+
 // smallestNodeFor names the smallest node type that hosts an executor.
 func (r *review) smallestNodeFor(executor sparkledger.Container) string {
-	hosts := slices.DeleteFunc(slices.Clone(r.Cluster.Nodes), func(n sparkledger.NodeType) bool { return pack(n, executor).executors == 0 })
+	hosts := r.nodesHosting(executor)
 	if len(hosts) == 0 {
 		return fmt.Sprintf(" Each node must offer containers at least %s.", shapeText(executor))
 	}

@@ -37,8 +37,8 @@ func (r *review) heapEvidence(faults []*fault) string {
 		return fmt.Sprintf("%s ended%s on the signal that the JVM sends itself when its heap runs out. %s. That is probably a heap fault; an OutOfMemoryError in the executor's own output would confirm it.",
 			count(len(faults), "executor"), inStage(faults), seen)
 	}
-	return fmt.Sprintf("The Java heap of %s, shared by %s, ran out %s%s.",
-		mibText(heap), count(int(r.tasksEach()), "task"), count(len(faults), "time"), inStage(faults))
+	return fmt.Sprintf("The Java heap ran out %s%s. Each executor has %s of it, for %s at a time.",
+		count(len(faults), "time"), inStage(faults), mibText(heap), count(int(r.tasksEach()), "task"))
 }
 
 // moreHeap gives each task growth times the heap: by a larger heap where the
@@ -55,7 +55,7 @@ func (r *review) moreHeap(growth float64) (map[string]string, string) {
 	advice := fmt.Sprintf("The container is at the cluster's maximum of %s.", mibText(r.largestMiB()))
 	if heap > now.HeapMiB {
 		settings[keyHeap] = sparkSize(heap)
-		advice = fmt.Sprintf("Raise the heap from %d to %s, in a container of %s.", now.HeapMiB, mibText(heap), mibText(r.executorWith(settings).GrantedMiB))
+		advice = fmt.Sprintf("Raise the heap from %d to %s%s.", now.HeapMiB, mibText(heap), r.inContainer(r.executorWith(settings)))
 	}
 	if heap >= wanted {
 		return settings, advice

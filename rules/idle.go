@@ -34,7 +34,8 @@ func checkIdle(r *review) outcome {
 		return outcome{}
 	}
 	timeout := r.idleTimeout()
-	idle, freed, restarts := r.idleTime(timeout)
+	kept := r.keptSpans()
+	idle, freed, _ := r.idleTime(timeout, kept)
 	held := r.heldSeconds(r.run.Span())
 	if ratio(freed, held) < r.limits.Idle.IdleShare {
 		return outcome{}
@@ -53,6 +54,10 @@ func checkIdle(r *review) outcome {
 		f.Method = "The executors that no task could use are saved for the whole run."
 		return flagged(f)
 	}
+	_, freed, restarts := r.idleTime(timeout, append(kept, r.shuffleSpans()...))
+	if ratio(freed, held) < r.limits.Idle.IdleShare {
+		return outcome{}
+	}
 	f.Kind = "waiting"
 	f.saves = timeSaved{held: freed, wall: -ratio(restarts, executors) * executorStart.Seconds()}
 	f.Settings, f.Advice = r.releaseAfter(timeout, executors)
@@ -68,10 +73,10 @@ func (r *review) idleTimeout() time.Duration {
 	return min(max((r.run.Span().Duration()/10).Round(10*time.Second), 10*time.Second), time.Minute)
 }
 
-// idleTime adds up the executors' waits that no other finding explains, and the
-// part of them that releasing executors after the timeout would free.
-func (r *review) idleTime(timeout time.Duration) (idle, freed float64, restarts int) {
-	kept := r.keptSpans()
+// idleTime adds up the executors' waits outside the kept spans, and the part of
+// them that releasing executors after the timeout would free.
+func (r *review) idleTime(timeout time.Duration, kept []sparkledger.Span) (idle, freed float64, restarts int) {
+	kept = union(kept)
 	for i := range r.run.Executors {
 		e := &r.run.Executors[i]
 		for _, gap := range e.Idle {
@@ -111,6 +116,20 @@ func (r *review) keptSpans() []sparkledger.Span {
 		}
 	}
 	return kept
+}
+
+// shuffleSpans are the stages through which Spark keeps the executors that hold
+// their shuffle files. With a shuffle service it need not.
+func (r *review) shuffleSpans() (spans []sparkledger.Span) {
+	if r.run.Settings.Bool(keyService, false) || !r.run.SparkAtLeast(3, 0) {
+		return nil
+	}
+	for i := range r.run.Stages {
+		if stage := &r.run.Stages[i]; stage.Shuffled || stage.ShuffleWriteBytes > 0 {
+			spans = append(spans, stage.Span())
+		}
+	}
+	return spans
 }
 
 // releaseAfter gives the settings that let Spark release an idle executor.

@@ -34,8 +34,8 @@ func checkOversized(r *review) outcome {
 	}
 	return flagged(fix{Finding: Finding{
 		Evidence: evidence + ".",
-		Advice: fmt.Sprintf("Use a heap of %s, in a container of %d instead of %s. That is still %.1f times the peak.",
-			mibText(smaller.HeapMiB), smaller.GrantedMiB, mibText(now.GrantedMiB), ratio(smaller.HeapMiB, r.worst.heapMiB)),
+		Advice: fmt.Sprintf("Use a heap of %s%s. That is still %.1f times the peak.",
+			mibText(smaller.HeapMiB), r.inContainer(smaller), ratio(smaller.HeapMiB, r.worst.heapMiB)),
 		Settings: settings,
 		Method:   fmt.Sprintf("The same executor time is priced at %d instead of %s.", smaller.GrantedMiB, mibText(now.GrantedMiB)),
 	}})
@@ -55,7 +55,7 @@ func (r *review) smallerExecutor() map[string]string {
 	overhead := now.OverheadMiB
 	switch {
 	case r.worst.processesMeasured:
-		needed := scale(r.worst.besideHeapMiB, r.limits.Oversized.HeadroomRatio) - now.PythonMiB
+		needed := scale(r.likelyBesideMiB()+r.worst.otherMiB, r.limits.Oversized.HeadroomRatio) - now.PythonMiB
 		overhead = max(roundUp(needed, sizeStepMiB), minOverheadMiB, heap/10)
 	case r.worst.runsPython:
 		overhead = room(now) - now.PythonMiB

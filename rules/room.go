@@ -16,12 +16,7 @@ func moreRoom(nowMiB int64) int64 { return nowMiB + max(nowMiB/2, min(nowMiB, 10
 // roomAfter is the room beside the heap that should end the kills.
 func (r *review) roomAfter(kills []*fault) int64 {
 	used, _ := highestQuoted(kills, "physical")
-	beside := max(r.worst.besideHeapMiB, used-r.executor.HeapMiB-r.executor.OffHeapMiB)
-	// Where the JVM was seen at the limit with a heap that it had hardly touched,
-	// the untouched part was not what filled the container.
-	if r.worst.heapMiB > 0 {
-		beside = max(beside, r.worst.jvmMiB-min(r.heapNeeded(), r.executor.HeapMiB)-r.executor.OffHeapMiB)
-	}
+	beside := max(r.likelyBesideMiB(), used-r.executor.HeapMiB-r.executor.OffHeapMiB)
 	return max(moreRoom(room(r.executor)), scale(beside, killHeadroom))
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"maps"
 	"sort"
 
@@ -49,6 +50,18 @@ func (r *review) executorWith(settings map[string]string) sparkledger.Container 
 // room is what the granted container leaves beside the heap and Spark's own
 // off-heap memory. Rounding adds to it, since YARN kills at the granted size.
 func room(c sparkledger.Container) int64 { return c.GrantedMiB - c.HeapMiB - c.OffHeapMiB }
+
+// inContainer is ", in a container of ..." where the executor has one.
+func (r *review) inContainer(c sparkledger.Container) string {
+	switch now := r.plan.executor.GrantedMiB; {
+	case !containerised(r.run):
+		return ""
+	case c.GrantedMiB == now:
+		return ", in the same container of " + mibText(now)
+	default:
+		return fmt.Sprintf(", in a container of %d instead of %s", c.GrantedMiB, mibText(now))
+	}
+}
 
 // largestMiB is the largest container that can be advised.
 func (r *review) largestMiB() int64 {
@@ -99,6 +112,14 @@ func (r *review) heapNeeded() int64 {
 	return roundUp(scale(r.worst.heapMiB, r.limits.Oversized.HeadroomRatio), sizeStepMiB)
 }
 
+// likelyBesideMiB is what the job's worst recent run kept beside its heap. Native
+// memory can live in the part of a heap that is never touched, where only the
+// JVM's resident size shows it.
+func (r *review) likelyBesideMiB() int64 {
+	native := r.worst.jvmMiB - min(r.heapNeeded(), r.executor.HeapMiB) - r.executor.OffHeapMiB
+	return max(r.worst.besideHeapMiB, native+r.worst.pythonMiB)
+}
+
 // canTrimTo reports whether the job can be expected to run in a smaller
 // container: its heap is trimmed slightly or still covers the measured peak,
 // and what lives beside the heap still fits.
@@ -117,5 +138,6 @@ func (r *review) fitsBeside(c sparkledger.Container) bool {
 	if (r.worst.killed || unmeasured) && room(c) < room(r.plan.executor) {
 		return false
 	}
-	return ratio(r.worst.besideHeapMiB, room(c)) < r.limits.Overhead.AtRiskShare
+	resident := min(r.heapNeeded(), c.HeapMiB) + c.OffHeapMiB + r.likelyBesideMiB()
+	return resident <= c.GrantedMiB && ratio(r.worst.besideHeapMiB, room(c)) < r.limits.Overhead.AtRiskShare
 }

@@ -53,6 +53,22 @@ func TestOversized(t *testing.T) {
 	unassessed(t, healthy().peaks(sparkledger.MemoryPeaks{}).judge(), "oversized", "spark.executor.metrics.pollingInterval")
 }
 
+func TestShrinkingKeepsWhatLivesInAnUntouchedHeap(t *testing.T) {
+	for name, peak := range map[string]sparkledger.MemoryPeaks{
+		"a native library": {Heap: 600 * mib, JVMNonHeap: 150 * mib, JVMRSS: 3 * gib},
+		"a piped command":  {Heap: 600 * mib, JVMNonHeap: 150 * mib, JVMRSS: gib, OtherRSS: 2 * gib},
+	} {
+		run := healthy().peaks(peak)
+		if got := run.executorUnder(only(t, run.judge(), "oversized").Settings); got.OverheadMiB < 2048 {
+			t.Errorf("%s of 2 GiB gets %+v", name, got)
+		}
+	}
+	run := roundedUp().set("spark.executor.memory=5g").peaks(sparkledger.MemoryPeaks{Heap: gib, JVMRSS: 4500 * mib})
+	if got := run.executorUnder(run.judge().Settings); got.GrantedMiB < 4500 {
+		t.Errorf("a JVM of 4500 MiB gets %+v", got)
+	}
+}
+
 func TestOversizedKeepsTheRoomOfUnmeasuredPython(t *testing.T) {
 	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: gib})
 	run.Stages[0].Python = true
@@ -90,6 +106,7 @@ func TestFleetPacking(t *testing.T) {
 
 	clean(t, on(sparkledger.NodeType{Cores: 4, MiB: 20480}).judge(), "fleet")
 	unassessed(t, on().judge(), "fleet", "")
+	unassessed(t, on(tooSmall).judge(), "fleet", "")
 }
 
 func TestConfig(t *testing.T) {

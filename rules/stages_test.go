@@ -133,6 +133,21 @@ func TestIdle(t *testing.T) {
 	unassessed(t, running.judge(), "idle", "")
 }
 
+func TestExecutorsThatServeAShuffleCannotBeReleased(t *testing.T) {
+	run := waiting(1000)
+	run.Stages[1].Start = at(500)
+	clean(t, run.judge(), "idle")
+	only(t, run.set("spark.shuffle.service.enabled=true").judge(), "idle/waiting")
+}
+
+func TestStagesSideBySideExcuseAWaitOnlyOnce(t *testing.T) {
+	run := waiting(2000)
+	run.Stages[1].Start = at(2000)
+	alone := only(t, run.judge(), "idle/waiting").Share
+	run.Stages = append(run.Stages, run.Stages[1])
+	wantShare(t, only(t, run.judge(), "idle/waiting"), alone, alone)
+}
+
 func TestExecutorsThatNoTaskCouldUseAreSurplus(t *testing.T) {
 	run := healthy()
 	for i := range run.Stages {

@@ -44,6 +44,18 @@ func (r *review) idleSeconds(span sparkledger.Span) (idle float64) {
 	return idle
 }
 
+// union joins the spans that overlap, so that no moment is counted twice.
+func union(spans []sparkledger.Span) (joined []sparkledger.Span) {
+	for _, span := range slices.SortedFunc(slices.Values(spans), func(a, b sparkledger.Span) int { return a.Start.Compare(b.Start) }) {
+		if last := len(joined) - 1; last < 0 || span.Start.After(joined[last].End) {
+			joined = append(joined, span)
+		} else if span.End.After(joined[last].End) {
+			joined[last].End = span.End
+		}
+	}
+	return joined
+}
+
 // atOnce is the most executors that were held at one moment of the span.
 func (r *review) atOnce(span sparkledger.Span) int {
 	var starts, ends []time.Time
