@@ -252,7 +252,8 @@ func (s *sizer) driver() Container {
 	case Kubernetes:
 		c.Cores = kubernetesCores(s.settings["spark.kubernetes.driver.request.cores"], c.Cores)
 	case Local:
-		threads, _, _ := strings.Cut(strings.Trim(s.settings["spark.master"], "local[]"), ",")
+		inBrackets := strings.Trim(strings.TrimPrefix(s.settings["spark.master"], "local"), "[]")
+		threads, _, _ := strings.Cut(inBrackets, ",")
 		if n, err := strconv.Atoi(threads); err == nil {
 			c.Cores = float64(n)
 		} else if threads == "*" {

@@ -9,6 +9,9 @@ import (
 	"sparkledger"
 )
 
+// AllTime is the period that holds every charge whole.
+var AllTime = sparkledger.Span{End: time.Unix(1<<40, 0)}
+
 // Source says where a charge's quantities came from.
 type Source string
 
@@ -57,11 +60,13 @@ func Charges(record sparkledger.Record, cluster sparkledger.Cluster, period spar
 	}
 	cluster = ClusterOf(record, cluster)
 	charges := make([]Charge, 0, len(record.Runs))
-	var loggedMiBSeconds float64
+	var logged Charge // all attempts, in all periods
 	for _, run := range record.Runs {
 		sizing := run.Size(cluster)
 		if record.YARN != nil {
-			loggedMiBSeconds += logCharge(run, sizing, allTime).MiBSeconds
+			whole := logCharge(run, sizing, AllTime)
+			logged.CoreSeconds += whole.CoreSeconds
+			logged.MiBSeconds += whole.MiBSeconds
 		}
 		if span := heldSpan(run); overlaps(span, period) {
 			charges = append(charges, logCharge(run, sizing, period))
@@ -70,7 +75,7 @@ func Charges(record sparkledger.Record, cluster sparkledger.Cluster, period spar
 	if !accounts(record) {
 		return charges
 	}
-	return followYARN(record, charges, loggedMiBSeconds, period)
+	return followYARN(record, charges, logged, period)
 }
 
 func logCharge(run *sparkledger.Run, sizing sparkledger.Sizing, period sparkledger.Span) Charge {

@@ -3,14 +3,13 @@ package pricing_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/pricing"
 )
-
-var always = between(-1e6, 1e6)
 
 func at(seconds int) time.Time { return time.Unix(1_800_000_000+int64(seconds), 0) }
 
@@ -45,7 +44,7 @@ func want(t *testing.T, what string, got, wanted float64) {
 }
 
 func TestTheContainerIsChargedForItsLifetimeNotItsTasks(t *testing.T) {
-	c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 610)}}, sparkledger.Cluster{}, always)[0]
+	c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 610)}}, sparkledger.Cluster{}, pricing.AllTime)[0]
 	want(t, "executor core-seconds", c.ExecutorCoreSeconds, 600*4)
 	want(t, "core-seconds", c.CoreSeconds, 600*4+610)
 	want(t, "MiB-seconds", c.MiBSeconds, 600*2048+610*1024)
@@ -56,7 +55,7 @@ func TestALoggedLaunchIsChargedButAWaitInTheQueueIsNot(t *testing.T) {
 	for requested, launch := range map[int]float64{97: 3, 20: 10} {
 		run := attempt(0, 200)
 		run.Executors[0].Requested, run.Executors[0].Added = at(requested), at(100)
-		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{run}}, sparkledger.Cluster{}, always)[0]
+		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{run}}, sparkledger.Cluster{}, pricing.AllTime)[0]
 		want(t, "executor MiB-seconds", c.ExecutorMiBSeconds, 100*2048)
 		want(t, "MiB-seconds", c.MiBSeconds, (100+launch)*2048+200*1024)
 	}
@@ -64,7 +63,7 @@ func TestALoggedLaunchIsChargedButAWaitInTheQueueIsNot(t *testing.T) {
 
 func TestYARNsMemoryIsSharedAmongAttemptsAndCoresStaySparks(t *testing.T) {
 	record := sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110), attempt(200, 310)}, YARN: finished(-5, 315, 700_000)}
-	charges := pricing.Charges(record, sparkledger.Cluster{}, always)
+	charges := pricing.Charges(record, sparkledger.Cluster{}, pricing.AllTime)
 	for _, c := range charges {
 		want(t, "MiB-seconds", c.MiBSeconds, 350_000)
 		want(t, "core-seconds", c.CoreSeconds, 510)
@@ -79,7 +78,7 @@ func TestAStaleOrEmptyYARNFigureIsNotUsed(t *testing.T) {
 	running := finished(0, 50, 100_000)
 	running.Finished = false
 	for _, app := range []*sparkledger.Application{running, finished(0, 110, 0)} {
-		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110)}, YARN: app}, sparkledger.Cluster{}, always)[0]
+		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110)}, YARN: app}, sparkledger.Cluster{}, pricing.AllTime)[0]
 		if c.Source != pricing.FromLog || c.MiBSeconds != c.LogMiBSeconds {
 			t.Errorf("got %+v", c)
 		}
@@ -93,15 +92,30 @@ func TestAnApplicationWithoutALogIsSpreadOverItsTime(t *testing.T) {
 }
 
 func TestWhatYARNCountedAfterALogStopsIsChargedToThatTime(t *testing.T) {
-	run := attempt(0, 110)
-	run.Complete = false
-	const logged = 100*2048 + 110*1024
-	record := sparkledger.Record{Runs: []*sparkledger.Run{run}, YARN: finished(0, 10_110, 11*logged)}
-	_, early := total(record, between(0, 110))
-	cores, late := total(record, between(5110, 20_000))
-	want(t, "memory while logged", early, logged)
-	want(t, "memory in the last half", late, 5*logged)
-	want(t, "cores in the last half", cores, 5*510)
+	for _, complete := range []bool{false, true} {
+		run := attempt(0, 110)
+		run.Complete = complete
+		const logged = 100*2048 + 110*1024
+		record := sparkledger.Record{Runs: []*sparkledger.Run{run}, YARN: finished(0, 10_110, 11*logged)}
+		_, early := total(record, between(0, 110))
+		cores, late := total(record, between(5110, 20_000))
+		want(t, "memory while logged", early, logged)
+		want(t, "memory in the last half", late, 5*logged)
+		want(t, "cores in the last half", cores, 5*510)
+	}
+}
+
+func TestTheManualsExample(t *testing.T) {
+	run := &sparkledger.Run{
+		SparkVersion: "3.5.5", Start: at(0), End: at(3600), Complete: true,
+		Settings: sparkledger.Settings{
+			"spark.master": "yarn", "spark.submit.deployMode": "cluster",
+			"spark.executor.memory": "8g", "spark.driver.memory": "2g",
+		},
+		Executors: slices.Repeat([]sparkledger.Executor{{Cores: 4, Added: at(0)}}, 10),
+	}
+	c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{run}}, sparkledger.Cluster{}, pricing.AllTime)[0]
+	want(t, "cost", c.Cost(sparkledger.Rate{CoreHour: 0.05, GiBHour: 0.005}), 2.515)
 }
 
 func TestPeriodsAddUpToTheWholeAndToYARN(t *testing.T) {
@@ -123,7 +137,7 @@ func TestPeriodsAddUpToTheWholeAndToYARN(t *testing.T) {
 			record.YARN = finished(0, end+random.IntN(2)*random.IntN(2000), 1+random.Int64N(3e6))
 		}
 		edge := random.IntN(1500)
-		cores, memory := total(record, always)
+		cores, memory := total(record, pricing.AllTime)
 		coresBefore, memoryBefore := total(record, between(-1e6, edge))
 		coresAfter, memoryAfter := total(record, between(edge, 1e6))
 		want(t, "core-seconds of both periods", coresBefore+coresAfter, cores)

@@ -1,12 +1,11 @@
 package pricing
 
 import (
+	"slices"
 	"time"
 
 	"sparkledger"
 )
-
-var allTime = sparkledger.Span{End: time.Unix(1<<40, 0)}
 
 // launchAndTeardown bounds how long before and after its log an ordinary
 // application holds containers. Time beyond it is a part that no log covers.
@@ -24,42 +23,36 @@ func accounts(record sparkledger.Record) bool {
 
 // followYARN shares the ResourceManager's memory-seconds among attempts and
 // periods in proportion to what the logs show. Where YARN went on long after the
-// last logged event, the difference is charged to that later time instead.
-func followYARN(record sparkledger.Record, charges []Charge, loggedMiBSeconds float64, period sparkledger.Span) []Charge {
+// last logged event, the difference is charged to that later time instead. That
+// happens after a complete log too: a later attempt may have left none.
+func followYARN(record sparkledger.Record, charges []Charge, logged Charge, period sparkledger.Span) []Charge {
 	app, last := record.YARN, record.Runs[len(record.Runs)-1]
-	if loggedMiBSeconds == 0 {
+	if logged.MiBSeconds == 0 {
 		return withRun(yarnOnly(app, period), last)
 	}
 	billed := float64(app.MiBSeconds)
 	unlogged := sparkledger.Span{Start: heldSpan(last).End, End: app.End}
 	shared := billed
-	if !last.Complete && unlogged.Duration() > launchAndTeardown {
-		shared = min(billed, loggedMiBSeconds)
+	if unlogged.Duration() > launchAndTeardown {
+		shared = min(billed, logged.MiBSeconds)
 	}
 	for i := range charges {
 		charges[i].Source = FromYARNAndLog
-		charges[i].MiBSeconds *= shared / loggedMiBSeconds
+		charges[i].MiBSeconds *= shared / logged.MiBSeconds
 	}
 	if shared == billed || unlogged.Clip(period).Duration() == 0 {
 		return charges
 	}
-	return addUnlogged(record, charges, (billed-shared)*shareIn(unlogged, period), unlogged.Clip(period))
-}
 
-// addUnlogged charges the last attempt for memory that YARN counted after its
-// log stops. Cores are taken to go on in their logged proportion to memory.
-func addUnlogged(record sparkledger.Record, charges []Charge, mibSeconds float64, span sparkledger.Span) []Charge {
-	last := record.Runs[len(record.Runs)-1]
 	if len(charges) == 0 || charges[len(charges)-1].Run != last {
-		charges = append(charges, Charge{Run: last, Span: span, Source: FromYARNAndLog})
+		charges = append(charges, Charge{Run: last, Span: unlogged.Clip(period), Source: FromYARNAndLog})
 	}
-	c := &charges[len(charges)-1]
-	c.Span.End = span.End
+	c, mibSeconds := &charges[len(charges)-1], (billed-shared)*shareIn(unlogged, period)
+	c.Span.End = unlogged.Clip(period).End
 	c.MiBSeconds += mibSeconds
-	if whole := logCharge(last, last.Size(ClusterOf(record, sparkledger.Cluster{})), allTime); whole.MiBSeconds > 0 {
-		c.CoreSeconds += mibSeconds * whole.CoreSeconds / whole.MiBSeconds
-	}
-	c.Assumed = append(c.Assumed[:len(c.Assumed):len(c.Assumed)], "cores after the last logged event")
+	// Cores are taken to go on in their logged proportion to memory.
+	c.CoreSeconds += mibSeconds * logged.CoreSeconds / logged.MiBSeconds
+	c.Assumed = append(slices.Clip(c.Assumed), "cores after the last logged event")
 	return charges
 }
 
