@@ -70,10 +70,10 @@ func (b *workbook) ruleEntries() (entries []entry) {
 		var limits []string
 		for _, threshold := range b.Thresholds.List() {
 			if key, ok := strings.CutPrefix(threshold.Key, rule.Name+"."); ok {
-				limits = append(limits, fmt.Sprintf("%s = %v", key, threshold.Value))
+				limits = append(limits, fmt.Sprintf("%s = %.4g", key, threshold.Value))
 			}
 		}
 		entries = append(entries, entry{rule.Name, strings.TrimSpace(rule.Title + ". " + strings.Join(limits, ", "))})
 	}
-	return append(entries, entry{"Least action", amount(b.Report, b.Minimum) + " in the " + noun(b.Report) + "."})
+	return append(entries, entry{"Minimum", "Actions lists findings worth at least " + amount(b.Report, b.Minimum) + " in the " + noun(b.Report) + "."})
 }

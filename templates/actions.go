@@ -22,7 +22,7 @@ func (b *workbook) actions() {
 			return sheet.Cell{Value: b.jobLabel(a.Job), Style: sheet.Style{Bold: true}}
 		}},
 		{Header: "Team", Width: 15, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
-		{Header: "Finding", Width: 24, Cell: func(_ int, a action) sheet.Cell {
+		{Header: "Finding", Width: 26, Cell: func(_ int, a action) sheet.Cell {
 			return sheet.Cell{Value: a.Title + "\n(" + report.Label(a.Rule, a.Finding.Kind) + ")"}
 		}},
 		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Sum: true,
@@ -32,11 +32,10 @@ func (b *workbook) actions() {
 		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Evidence) }},
 		{Header: "What to do", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Advice) }},
 		{Header: "Settings to paste", Width: settingsWidth, Cell: func(_ int, a action) sheet.Cell { return settingsCell(a) }},
-		{Header: "Runs affected", Format: count, Cell: func(_ int, a action) sheet.Cell {
-			return sheet.Cell{Value: a.Affected.Runs, Style: sheet.Style{Format: count + english.Sprintf(`" of %d"`, a.Job.Runs)}}
-		}},
+		{Header: "Runs affected", Format: count, Cell: func(_ int, a action) sheet.Cell { return number(a.Affected.Runs) }},
+		{Header: "Of runs", Format: count, Cell: func(_ int, a action) sheet.Cell { return number(a.Job.Runs) }},
 		{Header: "Status", Cell: func(_ int, a action) sheet.Cell { return novelty(a) }},
-		{Header: "Last seen", Format: "d mmm", Cell: func(_ int, a action) sheet.Cell { return b.moment(a.LastSeen) }},
+		{Header: "Last seen", Format: date, Cell: func(_ int, a action) sheet.Cell { return b.moment(a.LastSeen) }},
 		{Header: "Example run", Width: 34, Cell: func(_ int, a action) sheet.Cell { return exampleCell(a) }},
 		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Method) }},
 	})

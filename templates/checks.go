@@ -117,6 +117,9 @@ func (b *workbook) dataPoints() []dataPoint {
 func (b *workbook) coveragePoint() dataPoint {
 	switch b.Period.State {
 	case report.Whole:
+		if !b.endsWithPeriod() {
+			return dataPoint{name: "Coverage", result: fine, meaning: "All that the database holds, with no known gap between crawls."}
+		}
 		return dataPoint{name: "Coverage", result: fine, meaning: "Crawls cover the whole " + noun(b.Report) + ", with no known gap."}
 	case report.Partial:
 		return dataPoint{name: "Coverage", result: attention, meaning: "Partial: " + b.Period.Why() + "."}
@@ -133,7 +136,7 @@ func (b *workbook) unreadPoint() dataPoint {
 	case b.Team != "":
 		point.meaning = "Some logs could not be read, and may be this team's. The fleet's workbook lists them."
 	default:
-		point.meaning = plural(len(b.Checks.Unread), "log") + " could not be read; see below. Their cost is missing, unless YARN accounts for it."
+		point.meaning = plural(len(b.Checks.Unread), "log") + " could not be read; see below. The cost is missing, unless YARN accounts for it."
 	}
 	return point
 }

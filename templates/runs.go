@@ -96,10 +96,14 @@ func findingsOf(r *report.Run) string {
 		}
 		labels = append(labels, label)
 	}
-	if !r.HasLog {
-		labels = append(labels, "not diagnosed")
+	switch {
+	case r.HasLog:
+		return strings.Join(labels, ", ")
+	case len(labels) > 0:
+		return strings.Join(labels, ", ") + "; otherwise not diagnosed"
+	default:
+		return "not diagnosed"
 	}
-	return strings.Join(labels, ", ")
 }
 
 func partOf(r *report.Run) string {

@@ -35,11 +35,6 @@ var (
 	linkStyle    = sheet.Style{Colour: blue, Underline: true}
 )
 
-func coloured(style sheet.Style, colour string) sheet.Style {
-	style.Colour = colour
-	return style
-}
-
 const (
 	plain         = "0"
 	count         = "#,##0"

@@ -11,7 +11,7 @@ import (
 
 const (
 	summaryColumns = 12
-	summaryColumn  = 13.5
+	summaryColumn  = 14
 	topActions     = 3
 	topMovers      = 5
 	summaryName    = 70 // characters of a job's name
@@ -136,10 +136,13 @@ func (b *workbook) summaryActions(s *sheet.Sheet) {
 
 // summaryMovers fills the left half with movers and checks, and the right with the trend.
 func (b *workbook) summaryMovers(s *sheet.Sheet) {
-	const half, rowPixels = summaryColumns / 2, 24
+	const half, chartRows = summaryColumns / 2, topMovers + 7
 	s.Gap(10)
-	s.Chart(half+1, b.totalChart(half, (topMovers+7)*rowPixels))
-	top := s.Next()
+	belowChart := s.Next()
+	if b.hasTrend() {
+		s.Chart(half+1, b.totalChart(half, chartRows))
+		belowChart += chartRows
+	}
 	s.Row(sheet.Cell{Value: "Biggest movers", Style: sectionStyle, Span: half})
 	movers := b.Movers(topMovers)
 	switch {
@@ -149,7 +152,7 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 		s.Row(styled(text("No job's cost moved."), noteStyle, "", half))
 	default:
 		s.Row(styled(text("Job"), headerStyle, "", 3), styled(text("Mainly"), headerStyle, "", 1),
-			styled(text(b.inCurrency("Cost")), headerStyle, plain, 1), styled(text("Change"), headerStyle, plain, 1))
+			styled(text(b.inCurrency("Cost")), headerStyle, plain, 1), styled(text(b.inCurrency("Change")), headerStyle, plain, 1))
 	}
 	for _, job := range movers {
 		s.Row(styled(text(shorten(b.jobLabel(job), summaryName)), bodyStyle, "", 3), styled(text(mainCause(job)), bodyStyle, "", 1),
@@ -165,7 +168,7 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 	s.Highlight(sheet.Ref(2, s.Next()), `COUNTIF(CheckResults,"`+differs+`")>0`, red)
 	line("Totals", b.tiesLine())
 	line("Attention", b.attentionLine())
-	for s.Next() < top+topMovers+7 {
+	for s.Next() < belowChart {
 		s.Gap(18) // the chart's rows
 	}
 	s.Line(sheet.Cell{Value: "Savings are estimates, and each is counted once. " + cashCaveat, Style: noteStyle})
@@ -192,6 +195,9 @@ func mainCause(job *report.Job) string {
 
 func (b *workbook) coverageLine() string {
 	state := capital(string(b.Period.State)) + " " + noun(b.Report) + "."
+	if b.Period.State == report.Whole && !b.endsWithPeriod() {
+		state = "All stored runs."
+	}
 	switch {
 	case b.Period.State == report.NoData:
 		return "No data."

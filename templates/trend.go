@@ -30,16 +30,24 @@ func (b *workbook) trendSeries(row int, colour string) sheet.Series {
 	return sheet.Series{Name: sheet.Area("Trend", 1, row, 1, row), Values: b.trendArea(row), Colour: colour}
 }
 
-func (b *workbook) trendChart(title string, series ...sheet.Series) sheet.Chart {
+func (b *workbook) trendChart(series ...sheet.Series) sheet.Chart {
 	format := count
 	if slices.Max(b.trendTotals()) < 20 {
 		format = "General"
 	}
-	title = b.inCurrency(title)
+	title := b.inCurrency("Cost by " + string(b.Trend[0].Kind))
+	if !b.endsWithPeriod() {
+		title += fmt.Sprintf(", the last %d only", len(b.Trend))
+	}
 	if b.anyPartial() {
 		title += "; * marks a partial one"
 	}
 	return sheet.Chart{Title: title, Categories: b.trendArea(trendHeaderRow), Series: series, Format: format}
+}
+
+// hasTrend is false if a chart would be an empty grid.
+func (b *workbook) hasTrend() bool {
+	return slices.ContainsFunc(b.Trend, func(c report.Coverage) bool { return c.State != report.NoData })
 }
 
 func (b *workbook) anyPartial() bool {
@@ -47,9 +55,9 @@ func (b *workbook) anyPartial() bool {
 }
 
 // totalChart shows the total of each period, a partial one in a paler colour.
-func (b *workbook) totalChart(columns, height int) sheet.Chart {
-	chart := b.trendChart("Cost by "+string(b.Trend[0].Kind), b.trendSeries(b.trendChartRow(), navy), b.trendSeries(b.trendChartRow()+1, steel))
-	chart.Columns, chart.Height = columns, height
+func (b *workbook) totalChart(columns, rows int) sheet.Chart {
+	chart := b.trendChart(b.trendSeries(b.trendChartRow(), navy), b.trendSeries(b.trendChartRow()+1, steel))
+	chart.Columns, chart.Rows = columns, rows
 	return chart
 }
 
@@ -61,7 +69,7 @@ func (b *workbook) chartedTeams() int {
 	return len(seriesColours) - 1
 }
 
-func (b *workbook) teamChart(height int) sheet.Chart {
+func (b *workbook) teamChart() sheet.Chart {
 	var series []sheet.Series
 	for i := range b.chartedTeams() {
 		series = append(series, b.trendSeries(trendTeamsRow+i, seriesColours[i]))
@@ -69,8 +77,8 @@ func (b *workbook) teamChart(height int) sheet.Chart {
 	if len(series) < len(b.Teams) {
 		series = append(series, b.trendSeries(b.trendChartRow()+2, seriesColours[len(series)]))
 	}
-	chart := b.trendChart("Cost by "+string(b.Trend[0].Kind), series...)
-	chart.Columns, chart.Height, chart.Legend = len(b.Trend)+1, height, len(series) > 1
+	chart := b.trendChart(series...)
+	chart.Columns, chart.Rows, chart.Legend = len(b.Trend)+1, trendChartRows, len(series) > 1
 	return chart
 }
 
@@ -90,13 +98,17 @@ func (b *workbook) trendSum(teams []*report.Team) []float64 {
 func (b *workbook) endsWithPeriod() bool { return b.Period.Kind != period.All }
 
 func (b *workbook) trend() {
-	const rowPoints, rowPixels = 18, 24
+	const rowPoints = 18
 	totals := b.trendTotals()
-	width := max(11.5, 3+float64(len(english.Sprintf("%.*f", decimals(b.Report), slices.Max(totals)))))
+	width := max(12.5, 3+float64(len(english.Sprintf("%.*f", decimals(b.Report), slices.Max(totals)))))
 	note := "Earlier periods have no rows on Runs: their formulas are the hours held times the rate then in force. A period without data is unknown, not zero."
 	s := b.open("Trend", "Trend", note, sheet.Layout{Widths: append([]float64{24}, slices.Repeat([]float64{width}, len(b.Trend))...)})
 	defer s.Close()
-	s.Chart(1, b.teamChart(trendChartRows*rowPixels-8))
+	if !b.hasTrend() {
+		s.Line(message(fmt.Sprintf("No runs were recorded in the last %d %ss.", len(b.Trend), b.Trend[0].Kind)))
+		return
+	}
+	s.Chart(1, b.teamChart())
 	for range trendChartRows {
 		s.Gap(rowPoints)
 	}

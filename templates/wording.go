@@ -3,6 +3,7 @@ package templates
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/language"
 	locale "golang.org/x/text/message"
@@ -18,21 +19,14 @@ var english = locale.NewPrinter(language.English)
 const longestName = 200
 
 // clean makes a user's text fit to show.
-func clean(userText string) string {
-	userText = report.Printable(userText)
-	if len(userText) > longestName {
-		if runes := []rune(userText); len(runes) > longestName {
-			return string(runes[:longestName-1]) + "…"
-		}
-	}
-	return userText
-}
+func clean(userText string) string { return shorten(userText, longestName) }
 
 func shorten(userText string, limit int) string {
-	if runes := []rune(clean(userText)); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
+	userText = report.Printable(userText)
+	if utf8.RuneCountInString(userText) > limit {
+		return string([]rune(userText)[:limit-1]) + "…"
 	}
-	return clean(userText)
+	return userText
 }
 
 func scope(r *report.Report) string {
@@ -117,7 +111,7 @@ func emptyLine(r *report.Report) string {
 func notCompared(r *report.Report) string {
 	switch previous := r.Trend[len(r.Trend)-2]; {
 	case r.Period.Kind == period.All:
-		return "nothing comes before all runs"
+		return "this report covers all runs"
 	case r.Period.State == report.NoData:
 		return "this " + noun(r) + " has no data"
 	case r.Period.State == report.Partial:

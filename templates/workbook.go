@@ -60,11 +60,14 @@ func newTable[T any](items []T, columns []sheet.Column[T]) *sheet.Table[T] {
 func (b *workbook) open(name, heading, note string, layout sheet.Layout) *sheet.Sheet {
 	s := b.book.Sheet(name, layout)
 	s.Line(sheet.Cell{Value: heading, Style: titleStyle})
-	subtitle := sheet.Cell{Value: scope(b.Report) + ". " + periodLine(b.Report), Style: noteStyle}
+	subtitle, style := scope(b.Report)+". "+periodLine(b.Report), noteStyle
 	if b.Period.State == report.Partial {
-		subtitle = sheet.Cell{Value: subtitle.Value.(string) + " Partial: see Checks.", Style: coloured(noteStyle, amber)}
+		subtitle, style.Colour = subtitle+" Partial: see Checks.", amber
 	}
-	s.Line(subtitle)
+	if b.Placeholder() {
+		subtitle, style.Colour = subtitle+" Prices are placeholders.", amber
+	}
+	s.Line(sheet.Cell{Value: strings.TrimSpace(subtitle + " " + clean(b.Notice)), Style: style})
 	s.Line(sheet.Cell{Value: note, Style: noteStyle})
 	return s
 }

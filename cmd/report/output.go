@@ -30,13 +30,15 @@ func (c *command) writeFiles(ctx context.Context, ledger *report.Ledger) ([]mail
 	if c.Team != "" {
 		readers = []config.Account{ledger.Account(c.Team)}
 	}
+	folder := publish.Folder{Path: c.Out, CSV: c.CSV}
 	var parcels []mail.Parcel
+	var written []string
 	for i, reader := range readers {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		r := ledger.Report(reader.Name)
-		paths, err := publish.Folder{Path: c.Out, CSV: c.CSV}.Write(r)
+		paths, err := folder.Write(r)
 		if err != nil {
 			return nil, err
 		}
@@ -49,9 +51,15 @@ func (c *command) writeFiles(ctx context.Context, ledger *report.Ledger) ([]mail
 		for _, path := range paths {
 			fmt.Fprintln(c.stdout, "Wrote", path)
 		}
+		written = append(written, paths...)
 		// Finance hears of an empty period, since it may mean that crawling has stopped.
 		if r.Team == "" || r.Total.Runs > 0 {
 			parcels = append(parcels, mail.Parcel{Report: r, Workbook: paths[0], To: reader.Mail})
+		}
+	}
+	if c.Team == "" {
+		for _, path := range folder.Leftovers(parcels[0].Report.Period.Period, written) {
+			fmt.Fprintf(c.stderr, "Note: %s is from an earlier report, and may be out of date.\n", path)
 		}
 	}
 	return parcels, nil

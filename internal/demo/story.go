@@ -57,7 +57,7 @@ var story = []job{
 	{"scoring_loop", "_2006_01_02_15_04_05", "ml_serving", "ml", between(17, 7*weeks, daily(9)), always(cacheReused, scale{time: 90, executors: 25, cores: 4, bytes: 8, fuller: 1.7})},
 	{"sessionise_clicks", "_2006-01-02", "web_etl", "web", daily(5), func(day int, _ *rand.Rand) (recording, scale) {
 		if day >= regressionDay {
-			return evenJoin, scale{time: 290, executors: 35, cores: 4, bytes: 8, fuller: 1.8, data: 1.9}
+			return evenJoin, scale{time: 290, executors: 35, cores: 4, bytes: 8, fuller: 1.8, data: 1.3}
 		}
 		return evenJoin, scale{time: 150, executors: 35, cores: 4, bytes: 8, fuller: 1.8}
 	}},

@@ -3,6 +3,7 @@
 package period
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -89,7 +90,7 @@ func ParseWeek(text string, zone *time.Location) (Period, error) {
 	if isoYear, _ := day.ISOWeek(); isoYear != year {
 		return Period{}, fmt.Errorf("%d has no week %d", year, number)
 	}
-	return weekOfDate(day, zone), nil
+	return weekOfDate(day, zone), checkYear(day)
 }
 
 // ParseMonth reads a month such as 2026-12.
@@ -98,7 +99,7 @@ func ParseMonth(text string, zone *time.Location) (Period, error) {
 	if err != nil {
 		return Period{}, fmt.Errorf("%q is not a month such as 2026-12", text)
 	}
-	return monthOfDate(day, zone), nil
+	return monthOfDate(day, zone), checkYear(day)
 }
 
 // ParseRange reads a first and a last day, both included.
@@ -113,7 +114,16 @@ func ParseRange(from, to string, zone *time.Location) (Period, error) {
 	if days[1].Before(days[0]) {
 		return Period{}, fmt.Errorf("%s is before %s", to, from)
 	}
-	return ofDays(Range, days[0], days[1], zone), nil
+	return ofDays(Range, days[0], days[1], zone), cmp.Or(checkYear(days[0]), checkYear(days[1]))
+}
+
+// checkYear catches a slip such as 0226, and keeps a period's length within a time.Duration.
+func checkYear(day time.Time) error {
+	const first, last = 1970, 2199
+	if day.Year() < first || day.Year() > last {
+		return fmt.Errorf("the year %d is not between %d and %d", day.Year(), first, last)
+	}
+	return nil
 }
 
 // Parse reads the Name of a week, a month or a range.

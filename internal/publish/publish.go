@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"sparkledger/internal/period"
 	"sparkledger/internal/report"
 	"sparkledger/templates"
 )
@@ -36,7 +40,8 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 	}
 	workbook, runs, findings := stem+".xlsx", stem+".runs.csv", stem+".findings.csv"
 	paths, detail := []string{workbook}, ""
-	if len(r.Runs) > cmp.Or(f.rowLimit, sheetRows) {
+	limit := cmp.Or(f.rowLimit, sheetRows)
+	if len(r.Runs) > limit {
 		detail = filepath.Base(runs)
 	}
 	if f.CSV || detail != "" {
@@ -45,7 +50,26 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 		}
 		paths = append(paths, runs, findings)
 	}
+	if detail != "" && len(r.GroupedRuns()) > limit || max(len(r.Jobs), len(r.Actions)) > limit {
+		return nil, fmt.Errorf("write %s: %d jobs are more than a sheet can hold; group their names with [[job]] patterns", workbook, len(r.Jobs))
+	}
 	return paths, replace(workbook, func(w io.Writer) error { return templates.WriteWorkbook(w, r, detail) })
+}
+
+// Leftovers lists the period's files that are not among those just written, such
+// as the workbook of a team that has since been renamed. They are the user's to delete.
+func (f Folder) Leftovers(p period.Period, written []string) (paths []string) {
+	root := filepath.Join(f.Path, p.Name())
+	for _, pattern := range []string{"fleet.*.csv", "teams/*.xlsx", "teams/*.csv"} {
+		names, _ := fs.Glob(os.DirFS(root), pattern) // it fails only on a bad pattern
+		for _, name := range names {
+			// Excel keeps a file that starts with ~$ beside each one that is open.
+			if path := filepath.Join(root, name); !slices.Contains(written, path) && !strings.Contains(name, "~$") {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // replace writes under a temporary name and renames, so that a reader or a

@@ -1,19 +1,17 @@
 package report
 
 import (
-	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"sparkledger/internal/period"
-	"sparkledger/rules"
 )
 
 const (
 	daysInYear = 365
+	year       = daysInYear * 24 * time.Hour
 	// rhythmNeeds is how long a job must have been running to have a yearly figure.
 	rhythmNeeds = 6 * 24 * time.Hour
 )
@@ -38,7 +36,6 @@ func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string
 			continue
 		}
 		action.Earlier = count(recent, func(o *outcome) bool { return o.has(rule.Name) }) > 0
-		action.Link = link(l.clusters[job.Cluster].history, action.Example, action.Finding.Stage)
 		job.actions = append(job.actions, action)
 	}
 	for _, run := range job.runs {
@@ -123,8 +120,6 @@ func (l *Ledger) perYear(job *Job) float64 {
 	return factor
 }
 
-const year = daysInYear * 24 * time.Hour
-
 // heldFor is the time from a job's first charge in the period to its last.
 func heldFor(job *Job) time.Duration {
 	start, end := job.runs[0].Charge.Span.Start, job.runs[0].Charge.Span.End
@@ -134,23 +129,6 @@ func heldFor(job *Job) time.Duration {
 		}
 	}
 	return max(end.Sub(start), time.Hour)
-}
-
-// link is the page of a stage, else of the run, on the History Server.
-func link(server string, run *Run, stage *rules.StageRef) string {
-	address, err := url.Parse(strings.TrimSpace(server))
-	if server == "" || err != nil || !run.HasLog {
-		return ""
-	}
-	address.User, address.RawQuery, address.Fragment = nil, "", ""
-	page := strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/api/v1") + "/history/" + url.PathEscape(run.AppID)
-	if run.Attempt != "" {
-		page += "/" + url.PathEscape(run.Attempt)
-	}
-	if stage == nil {
-		return page + "/jobs/"
-	}
-	return fmt.Sprintf("%s/stages/stage/?id=%d&attempt=%d", page, stage.ID, stage.Attempt)
 }
 
 // ConfLines are the action's settings as arguments of spark-submit.

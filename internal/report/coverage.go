@@ -20,7 +20,8 @@ const staleAfter = 7 * 24 * time.Hour
 type clusterState struct {
 	facts      sparkledger.Cluster
 	configured bool
-	history    string // the History Server's address, if known
+	history    string   // the configured History Server
+	servers    []string // the addresses that were crawled
 
 	// first is the application that ended first. One that started earlier only
 	// shows that it ran for long, not that its neighbours' logs were still there.
@@ -53,6 +54,9 @@ func (c *clusterState) note(crawl store.Crawl) {
 	if c.firstTry.IsZero() {
 		c.firstTry = crawl.Start
 	}
+	if strings.Contains(crawl.Source, "://") && !slices.Contains(c.servers, crawl.Source) {
+		c.servers = append(c.servers, crawl.Source)
+	}
 	if crawl.Gap.Duration() > 0 {
 		c.gaps = append(c.gaps, crawl.Gap)
 	}
@@ -81,7 +85,7 @@ func (c *clusterState) recordsBegin() time.Time {
 func (l *Ledger) coverage(index int, clusters map[string]bool) Coverage {
 	c := Coverage{Period: l.periods[index], State: Whole}
 	switch {
-	case !l.hasRuns[index]:
+	case !l.hasRuns[index] || l.beginAfter(clusters, c.Period):
 		c.State = NoData
 		return c
 	case c.Kind == period.All:
@@ -102,6 +106,17 @@ func (l *Ledger) coverage(index int, clusters map[string]bool) Coverage {
 		c.State = Partial
 	}
 	return c
+}
+
+// beginAfter reports whether the records of all the clusters begin after a
+// period. The cost of a team that runs only there is then unknown, not zero.
+func (l *Ledger) beginAfter(clusters map[string]bool, p period.Period) bool {
+	for name := range clusters {
+		if l.clusters[name].recordsBegin().Before(p.End) {
+			return false
+		}
+	}
+	return len(clusters) > 0
 }
 
 // holes words what one cluster's records lack of a period.

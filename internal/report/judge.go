@@ -57,10 +57,14 @@ func (l *Ledger) judge(ctx context.Context, db *store.Store, job *Job) error {
 	for _, run := range job.runs {
 		h.rows[run.AppID] = append(h.rows[run.AppID], run)
 	}
+	judge := h.judgeTogether
 	if job.AdHoc {
-		return h.judgeApart(ctx)
+		judge = h.judgeApart
 	}
-	return h.judgeTogether(ctx)
+	if err := judge(ctx); err != nil {
+		return err
+	}
+	return h.addLinks(ctx)
 }
 
 func (h *hearing) inPeriod(app application) bool { return h.rows[app.id] != nil }

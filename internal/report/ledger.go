@@ -29,6 +29,7 @@ type Ledger struct {
 	hasRuns []bool
 	stored  sparkledger.Span
 
+	accounts []config.Account
 	clusters map[string]*clusterState
 	teams    map[string]*teamState
 	jobs     map[jobKey]*Job
@@ -46,7 +47,7 @@ type teamState struct {
 // only the runs to be judged are loaded in full, one job at a time.
 func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
 	l := &Ledger{
-		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()),
+		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()), accounts: cfg.Accounts(p),
 		clusters: map[string]*clusterState{}, teams: map[string]*teamState{}, jobs: map[jobKey]*Job{},
 	}
 	l.current, l.hasRuns = len(l.periods)-1, make([]bool, len(l.periods))

@@ -18,7 +18,7 @@ const (
 
 // Accounts lists the teams that have a rule in force or a run in the period.
 func (l *Ledger) Accounts() []config.Account {
-	accounts := l.config.Accounts(l.periods[l.current])
+	accounts := slices.Clone(l.accounts)
 	if team := l.teams[config.Unassigned]; team != nil && len(team.usage[l.current]) > 0 {
 		accounts = append(accounts, config.Account{Name: config.Unassigned})
 	}

@@ -9,8 +9,8 @@ type Chart struct {
 	Series     []Series
 	Format     string // of the value axis
 	Legend     bool
-	// Columns is how many of the sheet's columns it covers, and Height is in pixels.
-	Columns, Height int
+	// Columns and Rows are how many of the sheet's it covers.
+	Columns, Rows int
 }
 
 // A Series is one layer of a chart. Name and Values are Areas.
@@ -18,12 +18,15 @@ type Series struct{ Name, Values, Colour string }
 
 // Chart places a chart with its corner at a column of the next row.
 func (s *Sheet) Chart(col int, c Chart) {
-	const pixelsPerDigit, inset = 8, 10 // as excelize reckons when it anchors a chart
+	// excelize turns a size in pixels into the cell of the far corner, at these
+	// scales. The chart then covers the same cells in every program.
+	const digitPixels, rowPixels, inset = 8, 18, 4
+	size := excelize.ChartDimension{Width: uint(s.width(col-1, c.Columns)*digitPixels - 3*inset), Height: uint(c.Rows*rowPixels - 2*inset)}
 	axisFont := excelize.Font{Family: "Calibri", Size: 9, Color: "52606D"}
 	chart := &excelize.Chart{
 		Type:      excelize.ColStacked,
-		Dimension: excelize.ChartDimension{Width: uint(s.width(col-1, c.Columns)*pixelsPerDigit - inset), Height: uint(c.Height)},
-		Format:    excelize.GraphicOptions{AltText: c.Title, OffsetX: inset / 2, OffsetY: 2, PrintObject: new(true), Positioning: "oneCell"},
+		Dimension: size,
+		Format:    excelize.GraphicOptions{AltText: c.Title, OffsetX: 2 * inset, OffsetY: inset, PrintObject: new(true)},
 		Title: excelize.ChartTitle{Paragraph: []excelize.RichTextRun{
 			{Text: c.Title, Font: &excelize.Font{Family: "Calibri", Size: 10, Bold: true, Color: "1F2933"}},
 		}},

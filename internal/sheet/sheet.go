@@ -40,8 +40,11 @@ type Sheet struct {
 	printed int // columns
 }
 
-// pageWidth is the most columns' width that is legible across an A4 page.
-const pageWidth = 260
+const (
+	// pageWidth is the most columns' width that is legible across an A4 page.
+	pageWidth      = 260
+	longestFormula = 8192
+)
 
 // Sheet adds a sheet after the others.
 func (b *Book) Sheet(name string, layout Layout) *Sheet {
@@ -153,6 +156,9 @@ func (s *Sheet) row(cells []Cell, extraHeight float64) {
 			}
 		case time.Time:
 			cell.Value = value.Truncate(time.Second)
+		}
+		if len(cell.Formula) > longestFormula {
+			cell.Formula = "" // Excel would refuse the whole file
 		}
 		height = max(height, float64(count)*cell.Style.size()*leading+padding)
 		id := s.book.styleID(cell.Style)

@@ -49,10 +49,14 @@ func (t *Table[T]) Widths() []float64 {
 		if widths[i] = c.Width; c.Width > 0 {
 			continue
 		}
-		header := twoLineWidth(c.Header, t.Header)
-		widths[i] = max(header+cellPadding+indentWidth+0.5, t.total(i).width())
+		const margins = cellPadding + indentWidth + 1
+		widths[i] = max(twoLineWidth(c.Header, t.Header)+margins, t.total(i).width())
 		for row, item := range t.Items[:min(len(t.Items), measuredRows)] {
 			widths[i] = max(widths[i], min(t.styled(c, c.Cell(row, item), t.Body).width()+0.6, widestText))
+		}
+		// A header that nearly fits on one line is set on one by some programs, up against its neighbour.
+		if oneLine := textWidth(c.Header, t.Header); oneLine < widths[i]+1 {
+			widths[i] = max(widths[i], oneLine+margins)
 		}
 	}
 	return widths

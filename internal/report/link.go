@@ -1,0 +1,55 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"sparkledger/rules"
+)
+
+// addLinks gives the job's actions their pages on the History Server.
+func (h *hearing) addLinks(ctx context.Context) error {
+	for _, action := range h.job.actions {
+		server, err := h.serverOf(ctx, action.Example)
+		if err != nil {
+			return err
+		}
+		action.Link = link(server, action.Example, action.Finding.Stage)
+	}
+	return nil
+}
+
+// serverOf is the cluster's configured History Server, else the one from which
+// a crawl fetched the run, else empty.
+func (h *hearing) serverOf(ctx context.Context, run *Run) (string, error) {
+	cluster := h.clusters[h.job.Cluster]
+	if cluster.history != "" {
+		return cluster.history, nil
+	}
+	for _, server := range cluster.servers {
+		if fetched, err := h.db.Fetched(ctx, h.job.Cluster, server, path.Join(run.AppID, run.Attempt)); fetched || err != nil {
+			return server, err
+		}
+	}
+	return "", nil
+}
+
+// link is the page of a stage, else of the run, on the History Server.
+func link(server string, run *Run, stage *rules.StageRef) string {
+	address, err := url.Parse(strings.TrimSpace(server))
+	if server == "" || err != nil || !run.HasLog {
+		return ""
+	}
+	address.User, address.RawQuery, address.Fragment = nil, "", ""
+	page := strings.TrimSuffix(strings.TrimRight(address.String(), "/"), "/api/v1") + "/history/" + url.PathEscape(run.AppID)
+	if run.Attempt != "" {
+		page += "/" + url.PathEscape(run.Attempt)
+	}
+	if stage == nil {
+		return page + "/jobs/"
+	}
+	return fmt.Sprintf("%s/stages/stage/?id=%d&attempt=%d", page, stage.ID, stage.Attempt)
+}
