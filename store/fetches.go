@@ -60,3 +60,13 @@ func (s *Store) eachFetch(ctx context.Context, where string, args []any, visit f
 		})
 	})
 }
+
+// Fetched reports whether a source listed the log with that key.
+func (s *Store) Fetched(ctx context.Context, cluster, source, key string) (fetched bool, err error) {
+	err = s.read(ctx, func(q *session) error {
+		_, err := q.one(ctx, `SELECT count(*) FROM log_fetch WHERE cluster = ? AND source = ? AND key = ?`,
+			[]any{cluster, source, key}, &fetched)
+		return err
+	})
+	return fetched, err
+}

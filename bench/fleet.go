@@ -1,0 +1,185 @@
+//go:build bench
+
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sparkledger"
+	"sparkledger/store"
+)
+
+const (
+	fleetCluster = "prod"
+	fleetTeams   = 20
+	storedWeeks  = 13
+	// wholeWeeks hold all that the rules look back on. The weeks before them are
+	// copied in SQL, and are as pruning leaves them: saving each run takes minutes.
+	wholeWeeks = 3
+
+	day  = 24 * time.Hour
+	week = 7 * day
+)
+
+// The week that is reported on, and the last that is stored.
+const reportedWeekName = "2026-W50"
+
+var reportedWeek = sparkledger.Span{
+	Start: time.Date(2026, 12, 7, 0, 0, 0, 0, time.UTC),
+	End:   time.Date(2026, 12, 14, 0, 0, 0, 0, time.UTC),
+}
+
+// A slot is a time of the week at which a job starts.
+type slot struct {
+	job   int
+	name  string
+	after time.Duration
+}
+
+// timetable gives a third of the runs to hourly jobs, a tenth to people at a
+// shell, and the rest to daily jobs.
+func timetable(runs int) []slot {
+	var slots []slot
+	job := 0
+	for _, kind := range []struct {
+		name  string
+		every time.Duration
+		upTo  int
+	}{{"rollup", time.Hour, runs / 3}, {"Spark shell", day, runs/3 + runs/10}, {"load", day, runs}} {
+		for ; len(slots) < kind.upTo; job++ {
+			name := kind.name
+			if !strings.Contains(name, " ") {
+				name += "_" + letters(job)
+			}
+			for after := time.Duration(job) * 7 * time.Minute % kind.every; after < week && len(slots) < kind.upTo; after += kind.every {
+				slots = append(slots, slot{job, name, after})
+			}
+		}
+	}
+	return slots
+}
+
+// letters spells a number, since digits are stripped from the names of jobs.
+func letters(n int) string {
+	return strings.Map(func(digit rune) rune { return 'k' + digit - '0' }, fmt.Sprint(n))
+}
+
+// A fleet is a company's week of typical runs, which it repeats.
+type fleet struct {
+	slots []slot
+	jobs  []*sparkledger.Run // one run of each job
+}
+
+func newFleet(ctx context.Context, runsAWeek int) (*fleet, error) {
+	recorded, err := readRecordings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := &fleet{slots: timetable(runsAWeek)}
+	random := rand.New(rand.NewPCG(1, 2))
+	for job := range f.slots[runsAWeek-1].job + 1 {
+		run := typical(recorded[job%len(recorded)], random)
+		run.User = fmt.Sprintf("team%s_%d", letters(job%fleetTeams), job%7)
+		run.Settings["spark.yarn.tags"] = "job-" + letters(job)
+		f.jobs = append(f.jobs, run)
+	}
+	return f, nil
+}
+
+// record is the application of one slot, some weeks before the reported one.
+func (f *fleet) record(weeksBack, slotIndex int) sparkledger.Record {
+	slot := f.slots[slotIndex]
+	run := moved(f.jobs[slot.job], reportedWeek.Start.Add(slot.after-time.Duration(weeksBack)*week))
+	run.AppID = fmt.Sprintf("application_17982000000%02d_%06d", storedWeeks-weeksBack, slotIndex)
+	if run.Name = slot.name; !strings.Contains(slot.name, " ") {
+		run.Name += run.Start.Format("_2006-01-02")
+	}
+	return sparkledger.Record{Cluster: fleetCluster, AppID: run.AppID, Runs: []*sparkledger.Run{run}, YARN: accountOf(run)}
+}
+
+// accountOf is what the ResourceManager would say of a run.
+func accountOf(run *sparkledger.Run) *sparkledger.Application {
+	sizing := run.Size(sparkledger.Cluster{})
+	app := &sparkledger.Application{
+		ID: run.AppID, Name: run.Name, User: run.User, Queue: "root.etl", Type: "SPARK", FinalStatus: "SUCCEEDED",
+		Start: run.Start, End: run.End, Finished: true,
+		MiBSeconds: sizing.Driver.GrantedMiB * int64(run.Span().Duration().Seconds()),
+	}
+	for i, container := range sizing.Executors {
+		held := int64(run.Lifetime(&run.Executors[i]).Duration().Seconds())
+		app.MiBSeconds += container.GrantedMiB * held
+		app.VcoreSeconds += held
+	}
+	return app
+}
+
+// save stores the latest weeks as a crawl would.
+func (f *fleet) save(ctx context.Context, path string, weeks int) error {
+	db, err := store.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	for weeksBack := weeks - 1; weeksBack >= 0; weeksBack-- {
+		accounts := make([]sparkledger.Application, len(f.slots))
+		var workers errgroup.Group
+		workers.SetLimit(3)
+		for i := range f.slots {
+			workers.Go(func() error {
+				record := f.record(weeksBack, i)
+				accounts[i] = *record.YARN
+				return db.SaveRun(ctx, fleetCluster, record.Runs[0], store.Fetch{
+					Cluster: fleetCluster, Source: "https://history.example.com:18080", Key: record.AppID,
+					Fingerprint: "completed", Done: true, At: record.YARN.End, Tries: 1, AppStart: record.YARN.Start,
+				})
+			})
+		}
+		if err := workers.Wait(); err != nil {
+			return err
+		}
+		if err := db.SaveApplications(ctx, fleetCluster, accounts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyWeek copies the rows up to an id, %[1]d, under ids raised by %[2]d and with
+// times lowered by %[3]d.
+const copyWeek = `
+	INSERT INTO application
+	SELECT id + %[2]d, cluster, app_id || '%[2]d', start_ms - %[3]d, end_ms - %[3]d FROM application WHERE id <= %[1]d;
+	INSERT INTO attempt
+	SELECT id + %[2]d, application + %[2]d, attempt, name, user, spark_version, start_ms - %[3]d, end_ms - %[3]d,
+		complete, failed, origin, 'caches,stages,tasks', settings, outline, log_core_seconds, log_mib_seconds
+	FROM attempt WHERE id <= %[1]d;
+	INSERT INTO executor_label SELECT attempt + %[2]d, json FROM executor_label WHERE attempt <= %[1]d;
+	INSERT INTO yarn_account
+	SELECT application + %[2]d, name, user, queue, type, tags, final_status, diagnostics, start_ms - %[3]d, end_ms - %[3]d,
+		finished, mib_seconds, vcore_seconds, preempted_mib_seconds, preempted_containers, minimum_mib, step_mib, maximum_mib
+	FROM yarn_account WHERE application <= %[1]d;`
+
+// saveQuarter makes a database of all the stored weeks.
+func (f *fleet) saveQuarter(ctx context.Context, path string) error {
+	if err := f.save(ctx, path, wholeWeeks); err != nil {
+		return err
+	}
+	db, err := sql.Open("sqlite", path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	script, runs := "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;", len(f.slots)
+	for back := 1; back <= storedWeeks-wholeWeeks; back++ {
+		script += fmt.Sprintf(copyWeek, runs, (wholeWeeks-1+back)*runs, int64(back)*week.Milliseconds())
+	}
+	_, err = db.ExecContext(ctx, script+"PRAGMA journal_mode = WAL;")
+	return err
+}

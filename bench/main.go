@@ -1,0 +1,118 @@
+//go:build bench
+
+// Command bench measures the crawl and the report beside their baselines, and
+// checks their results. docs/performance.md gives the method and the figures.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// A benchmark fills one row of the table.
+type benchmark struct {
+	name    string
+	measure func(*bench, context.Context) (row, error)
+}
+
+var benchmarks = []benchmark{
+	{"one-log", (*bench).oneLog},
+	{"zstd", (*bench).againstZstd},
+	{"history", (*bench).againstHistoryServer},
+	{"advisor", (*bench).againstAdvisor},
+	{"cores", (*bench).twoCores},
+	{"applications", (*bench).manyApplications},
+	{"tasks", (*bench).manyTasks},
+	{"report", (*bench).largeReport},
+	{"size", (*bench).databaseSize},
+}
+
+// A bench holds what the benchmarks share.
+type bench struct {
+	folder string // for inputs, outputs and the built commands
+	python string
+	scale  float64
+	corpus *corpus // made when first needed
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	var b bench
+	flag.StringVar(&b.folder, "keep", "", "work in this new `folder`, and leave the inputs there for profiling")
+	flag.StringVar(&b.python, "python", "python3.12", "Python 3.12 or later, with which to install spark-advisor-cli")
+	flag.Float64Var(&b.scale, "scale", 1, "shrink the inputs to this `share`, for a quick look")
+	write := flag.Bool("write", false, "put the named rows into "+page+", as a whole run does")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, flag.Args(), *write || flag.NArg() == 0)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// run fails for a wrong result or a missing tool. A missed target is only shown.
+func (b *bench) run(ctx context.Context, names []string, write bool) (err error) {
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	if b.folder != "" {
+		err = os.Mkdir(b.folder, 0o777)
+	} else if b.folder, err = os.MkdirTemp("", "sparkledger-bench-"); err == nil {
+		defer os.RemoveAll(b.folder)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := execute(ctx, "go", "build", "-o", b.folder, "./cmd/crawl", "./cmd/report"); err != nil {
+		return err
+	}
+	var failures []error
+	lines := map[string]string{}
+	for _, benchmark := range chosen {
+		log.Println("measuring", benchmark.name)
+		row, err := benchmark.measure(b, ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", benchmark.name, err))
+			continue
+		}
+		lines[benchmark.name] = row.markdown(benchmark.name)
+	}
+	fmt.Print(table(lines))
+	if write && b.scale == 1 {
+		failures = append(failures, publish(lines))
+	}
+	return errors.Join(failures...)
+}
+
+func choose(names []string) ([]benchmark, error) {
+	if len(names) == 0 {
+		return benchmarks, nil
+	}
+	var chosen []benchmark
+	for _, name := range names {
+		i := slices.IndexFunc(benchmarks, func(b benchmark) bool { return b.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no row %q; %s names them", name, page)
+		}
+		chosen = append(chosen, benchmarks[i])
+	}
+	return chosen, nil
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.folder, name) }
+
+func (b *bench) scaled(n int) int { return max(int(float64(n)*b.scale), 1) }
