@@ -12,13 +12,17 @@ import (
 	"testing"
 )
 
-// The realm lives in one folder, which takes the place of DIR.
+// The realm lives in one folder, which takes the place of DIR. The settings are those that Red Hat ships.
 const krb5Conf = `[libdefaults]
 default_realm = LAB.TEST
 dns_lookup_kdc = false
 dns_lookup_realm = false
-dns_canonicalize_hostname = false
+dns_canonicalize_hostname = fallback
+qualify_shortname = ""
 rdns = false
+ticket_lifetime = 24h
+renew_lifetime = 7d
+forwardable = true
 
 [realms]
 LAB.TEST = {
@@ -106,14 +110,18 @@ func TestSPNEGO(t *testing.T) {
 	)
 	expect("", 1, "the server wants Kerberos")
 	expect(fromKeytab, 0, success)
+	mustRun(t, dir, binary(t, "crawl"))
 	expect(fromCache, 2, "run kinit")
 	mustRun(t, dir, "kinit", "-k", "-t", "crawler.keytab", "crawler")
 	expect(fromCache, 0, success)
+	mustRun(t, dir, binary(t, "crawl"))
 
 	expect(fromKeytab+"service_principal = 'HTTP/elsewhere'", 1, "the KDC does not know the service HTTP/elsewhere")
 	expect(fromKeytab+"service_principal = 'stale'", 1, "refused the Kerberos ticket")
 	expect(fromCache+"principal = 'stale'\nkeytab = 'stale.keytab'", 1, "the KDC refused the keytab's key")
 	expect(fromCache+"principal = 'other'\nkeytab = 'crawler.keytab'", 2, "has no key for other@LAB.TEST")
+	mustRun(t, dir, "kadmin.local", "-q", "cpw -randkey HTTP/localhost")
+	expect(fromKeytab, 1, "refused the Kerberos ticket") // the server's own keytab is stale now
 	stopKDC()
 	expect(fromKeytab, 1, "cannot reach a KDC")
 }

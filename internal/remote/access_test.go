@@ -167,6 +167,16 @@ func TestTheWrongSchemeIsExplained(t *testing.T) {
 	address := strings.Replace(serve(t, echo).URL, "http:", "https:", 1)
 	_, err := get(t.Context(), connect(t, address, Access{}, quick))
 	wantError(t, err, ErrUnavailable, "try http://")
+
+	// Jetty answers plain text with a TLS alert.
+	jetty := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if connection, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = connection.Write([]byte("\x15\x03\x03\x00\x02\x02P"))
+			_ = connection.Close()
+		}
+	})
+	_, err = get(t.Context(), connect(t, jetty.URL, Access{}, quick))
+	wantError(t, err, ErrUnavailable, "try https://")
 }
 
 func TestProxy(t *testing.T) {
@@ -189,7 +199,7 @@ func TestProxy(t *testing.T) {
 }
 
 func TestUnusableFilesAreNamed(t *testing.T) {
-	junk, conf := writeFile(t, []byte("\x05\x04\x00\x0chush")), writeFile(t, []byte("[libdefaults]\ndefault_realm = TEST\n"))
+	junk, conf := writeFile(t, []byte("\x05\x04\x00\x0chush")), writeFile(t, []byte("[libdefaults]\ndefault_realm = TEST\n  dns_canonicalize_hostname = fallback\n"))
 	for want, access := range map[string]Access{
 		"holds no PEM certificate":    {CAFile: junk},
 		"cert_file and key_file":      {CertFile: junk, KeyFile: junk},

@@ -90,6 +90,8 @@ func (s *Server) connectionFault(err error) error {
 		return failure(ErrUnavailable, "the server's certificate is not valid: %v", invalid.Err)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return failure(ErrUnavailable, "the server does not speak TLS on this port; try http://")
+	case strings.Contains(cause, `malformed HTTP response "\x15\x03`): // a TLS alert
+		return failure(ErrUnavailable, "the server speaks TLS on this port; try https://")
 	case operation != nil && operation.Op == "remote error":
 		return failure(ErrCredentials, "the server ended the TLS handshake (%v); it may want a client certificate: see cert_file and key_file", operation.Err)
 	case operation != nil && operation.Op == "proxyconnect":
@@ -99,7 +101,7 @@ func (s *Server) connectionFault(err error) error {
 	case errors.As(err, &lookup):
 		return passing(ErrUnavailable, "cannot look up the host %s: %s", lookup.Name, lookup.Err)
 	case operation != nil && operation.Op == "dial":
-		return passing(ErrUnavailable, "cannot connect: %v", innermost(operation))
+		return passing(ErrUnavailable, "cannot connect: %v; check the host and port, and that the server is up", innermost(operation))
 	case strings.Contains(cause, "TLS handshake timeout"): // net/http does not export this error
 		return overload("the TLS handshake timed out")
 	case errors.As(err, &network) && network.Timeout():
@@ -120,10 +122,16 @@ func innermost(err error) error {
 
 const proxyWantsCredentials = "the proxy wants a user and password; put them in the proxy's URL"
 
+// Hadoop's filter answers a bad ticket with 403, which otherwise means a known user without the right.
+var hadoopRefusesTicket = regexp.MustCompile(`GSSException|Invalid server principal`)
+
 // statusFault explains a reply other than 200.
 func (s *Server) statusFault(reply *http.Response, body io.Reader) error {
 	code := reply.StatusCode
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))) + s.quote(body, code) + s.afterRedirect(reply)
+	if code == http.StatusForbidden && hadoopRefusesTicket.MatchString(status) {
+		code = http.StatusUnauthorized
+	}
 	switch code {
 	case http.StatusUnauthorized:
 		return failure(ErrCredentials, "%s: %s", status, s.credentialsAdvice(reply))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -33,9 +34,8 @@ type negotiator struct {
 }
 
 func newNegotiator(k Kerberos, host string) (*negotiator, error) {
-	path := cmp.Or(k.Conf, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	conf, err := config.Load(path)
-	if err != nil && !errors.As(err, &config.UnsupportedDirective{}) {
+	conf, err := loadConf(cmp.Or(k.Conf, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
+	if err != nil {
 		return nil, fmt.Errorf("krb5_conf: %w", err)
 	}
 	service, _, _ := strings.Cut(cmp.Or(k.Service, "HTTP/_HOST"), "@")
@@ -46,6 +46,22 @@ func newNegotiator(k Kerberos, host string) (*negotiator, error) {
 		n.client, err = clientFromCache(k.TicketCache, conf)
 	}
 	return n, err
+}
+
+// The library rejects "fallback", which Red Hat's stock file has for this
+// setting. It does not apply here, since the service is always named.
+var canonicalizeSetting = regexp.MustCompile(`(?m)^\s*dns_canonicalize_hostname\b.*`)
+
+func loadConf(path string) (*config.Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	conf, err := config.NewFromString(canonicalizeSetting.ReplaceAllString(string(text), ""))
+	if err != nil && !errors.As(err, &config.UnsupportedDirective{}) {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return conf, nil
 }
 
 // Active Directory and many MIT realms do not answer the library's FAST probe.
@@ -80,7 +96,8 @@ func clientFromCache(name string, conf *config.Config) (*client.Client, error) {
 	path := strings.TrimPrefix(name, "FILE:")
 	cache, err := loadCache(path)
 	if err != nil {
-		return nil, fmt.Errorf("ticket_cache: %w; run kinit, or use a keytab", err)
+		// A plain kinit may put the ticket into a keyring.
+		return nil, fmt.Errorf("ticket_cache: %w; run kinit -c FILE:%s, or use a keytab", err, path)
 	}
 	for _, ticket := range cache.GetEntries() {
 		if strings.HasPrefix(ticket.Server.PrincipalName.PrincipalNameString(), "krbtgt/") && ticket.EndTime.Before(time.Now()) {
@@ -124,7 +141,7 @@ func (n *negotiator) authorize(request *http.Request) error {
 	case strings.Contains(cause, "KDC_ERR_PREAUTH_FAILED"), strings.Contains(cause, "keytab incorrect"), strings.Contains(cause, "matching key not found"):
 		return failure(ErrCredentials, "the KDC refused the keytab's key; it may have been replaced by a newer one")
 	case strings.Contains(cause, "Networking_Error"):
-		return passing(ErrUnavailable, "cannot reach a KDC of the realm %s; check krb5_conf", n.client.Credentials.Realm())
+		return passing(ErrUnavailable, "cannot reach a KDC of the realm %s; check that krb5_conf itself names one, since included files are not read", n.client.Credentials.Realm())
 	default:
 		return failure(ErrCredentials, "cannot get a Kerberos ticket for %s: %s", n.service, cause)
 	}

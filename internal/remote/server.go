@@ -26,6 +26,8 @@ type Limits struct {
 	RetryWait    time.Duration // before the second try; it doubles for each further one
 	ReplyTimeout time.Duration // until the reply's headers
 	StallTimeout time.Duration // without progress in the reply's body
+	// OnRetry, if set, hears of each passing fault and of the wait that follows it.
+	OnRetry func(cause error, wait time.Duration)
 }
 
 // A Server is safe for concurrent use.
@@ -114,6 +116,9 @@ func (s *Server) Get(ctx context.Context, request Request, read func(io.Reader) 
 		}
 		if try >= s.limits.Tries || damaged >= damagedTries {
 			return fmt.Errorf("%w (tried %d times)", err, try)
+		}
+		if s.limits.OnRetry != nil {
+			s.limits.OnRetry(err, wait)
 		}
 		if err := sleep(ctx, wait); err != nil {
 			return err
