@@ -33,7 +33,12 @@ func TestWrongUsage(t *testing.T) {
 		{"logs --log-format=xml", "", "--log-format"},
 		{"--prune=0", "", "--prune: must be from 1"},
 		{"logs --prune=30", "", "do not crawl"},
+		{"--prune", "", "--prune: needs a value"},
 		{host, "", "begins with http://"},
+		{"ann:hush@" + host, "", "begins with http://"},
+		{"http:/ann:hush@" + host, "", "begins with http://"},
+		{"http//" + host, "", "begins with http://"},
+		{"http://ann:hush@" + host + "o", "", "nor a valid address"},
 		{"hdfs:///spark-logs", "", "name the History Server that serves the logs"},
 		{"--yarn=" + host, "", "--yarn: must be a URL"},
 		{"--cluster=prd", cluster, `no [[cluster]] is called "prd"`},
@@ -67,6 +72,8 @@ func TestADatabaseThatCannotBeUsed(t *testing.T) {
 	wantWords(t, readFile(t, w.db), "someone's notes")
 	w.db = filepath.Join(w.dir, "absent", "test.db")
 	wantWords(t, w.crawl(1, logs), "absent does not exist")
+	w.db = w.dir
+	wantWords(t, w.crawl(1, logs), "it is a folder")
 }
 
 func TestMetrics(t *testing.T) {
@@ -136,6 +143,11 @@ func TestCheck(t *testing.T) {
 	wantWords(t, w.crawl(1, args...), "the server wants Kerberos", "cannot connect", "Found 2 problems.")
 	wantWords(t, w.crawl(0, "--check", serveSpark24(t, status(403)).URL), "/logs cannot be used: HTTP 403")
 	wantWords(t, w.crawl(1, "--check", t.TempDir()), "no event logs found")
+
+	server.setIntercept(nil)
+	wantWords(t, w.crawl(1, "--check", server.URL, "--metrics", w.dir+"/absent/crawl.prom"), "absent does not exist", "name its ResourceManager too")
+	server.breakPath(api, always, status(403))
+	wantWords(t, w.crawl(1, "--check", server.URL), "may not list applications")
 }
 
 func TestBackupThenPrune(t *testing.T) {

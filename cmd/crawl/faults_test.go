@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,8 @@ func firstLines(t *testing.T, n int) []byte {
 	return []byte(strings.Join(lines[:n], ""))
 }
 
-const shortTimeouts = "reply_timeout_seconds = 0.5\nstall_timeout_seconds = 0.5\ntries = 3\n"
+// Only the faults that hang get a short timeout, which a busy machine could trip by itself.
+var shortTimeout = map[string]string{"no reply": "reply_timeout_seconds = 1\n", "stalled body": "stall_timeout_seconds = 1\n"}
 
 func TestAPassingFaultIsRetriedWithinTheCrawl(t *testing.T) {
 	attempts, clean := recorded(t)
@@ -63,7 +65,7 @@ func TestAPassingFaultIsRetriedWithinTheCrawl(t *testing.T) {
 			t.Run(name+" on the "+route, func(t *testing.T) {
 				t.Parallel()
 				server, w := newFakeServer(t, attempts...), newWorkspace(t)
-				w.configure(shortTimeouts)
+				w.configure(shortTimeout[name] + "tries = 30")
 				server.breakPath(path, 1, fault.handler)
 				w.crawl(0, server.URL)
 				w.wantSame(clean)
@@ -81,7 +83,7 @@ func TestALastingFaultCostsOneLogUntilTheNextCrawl(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, w := newFakeServer(t, attempts...), newWorkspace(t)
-			w.configure(shortTimeouts)
+			w.configure(shortTimeout[name] + "tries = 3")
 			server.breakPath(victim.logsPath(), always, fault.handler)
 			wantWords(t, w.crawl(3, server.URL), victim.appID+": ", fault.words, "Read 4 logs", "1 could not be read")
 			if failures := w.failures(); len(failures) != 1 || failures[0].Key != victim.appID || failures[0].AppStart.IsZero() {
@@ -89,6 +91,7 @@ func TestALastingFaultCostsOneLogUntilTheNextCrawl(t *testing.T) {
 			}
 
 			server.setIntercept(nil)
+			w.configure("")
 			wantWords(t, w.crawl(0, server.URL), "Read 1 log ", "4 already stored")
 			w.wantSame(clean)
 		})
@@ -97,13 +100,43 @@ func TestALastingFaultCostsOneLogUntilTheNextCrawl(t *testing.T) {
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	attempts, clean := recorded(t)
-	server, w := newFakeServer(t, attempts...), newWorkspace(t)
-	server.breakPath("/logs", 1, status(503, "Retry-After", "1"))
-	start := time.Now()
-	w.crawl(0, server.URL)
-	if took := time.Since(start); took < time.Second {
-		t.Errorf("the crawl took only %s", took)
+	for _, code := range []int{429, 503} {
+		t.Run(strconv.Itoa(code), func(t *testing.T) {
+			t.Parallel()
+			server, w := newFakeServer(t, attempts...), newWorkspace(t)
+			server.breakPath("/logs", 1, status(code, "Retry-After", "2"))
+			start := time.Now()
+			wantWords(t, w.crawl(0, server.URL), "HTTP "+strconv.Itoa(code), "Trying again in 2s")
+			if took := time.Since(start); took < 2*time.Second {
+				t.Errorf("the crawl took only %s", took)
+			}
+			w.wantSame(clean)
+		})
 	}
+}
+
+// The stall timeout does not run before a reply begins. TestTimeouts in
+// internal/remote shows that for minutes, on a simulated clock.
+func TestASlowFirstReplyIsAwaited(t *testing.T) {
+	t.Parallel()
+	attempts, clean := recorded(t)
+	server, w := newFakeServer(t, attempts...), newWorkspace(t)
+	w.configure("stall_timeout_seconds = 1")
+	server.breakPath(attempts[0].logsPath(), always, func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(2 * time.Second)
+		_, _ = w.Write(attempts[0].zip)
+	})
+	w.crawl(0, server.URL)
+	w.wantSame(clean)
+}
+
+func TestAFailedRefetchKeepsWhatIsStored(t *testing.T) {
+	attempts, clean := recorded(t)
+	server, w := newFakeServer(t, attempts...), newWorkspace(t)
+	w.crawl(0, server.URL)
+	server.breakPath(attempts[0].logsPath(), always, status(404))
+	wantWords(t, w.crawl(3, server.URL, "--refetch"), "1 could not be read")
+	wantWords(t, w.crawl(0, server.URL), "5 already stored")
 	w.wantSame(clean)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -78,10 +79,13 @@ func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
 		return nil, errAnswered
 	}
 	if err != nil {
-		return nil, err
+		return nil, errors.New(missingValue.ReplaceAllString(err.Error(), "needs a value"))
 	}
 	return &f, f.check()
 }
+
+// missingValue is how the parser words a flag at the end of the line.
+var missingValue = regexp.MustCompile(`expected .* but got "EOL" \(<EOL>\)`)
 
 func (f *flags) maintains() bool { return f.Backup != "" || f.Prune != nil }
 

@@ -155,6 +155,10 @@ func TestAGrowingFileIsReadAgainAndSurvivesItsRenaming(t *testing.T) {
 	}
 }
 
+func TestASinceInTheFutureIsPointedOut(t *testing.T) {
+	wantWords(t, newWorkspace(t).crawl(0, newFakeServer(t).URL, "--since=2072-01-03"), "warning: --since 2072-01-03 is in the future")
+}
+
 func TestGapsBetweenCrawls(t *testing.T) {
 	old, fresh := small(t, 1, epoch.Add(-time.Hour)), small(t, 2, epoch.Add(3*day))
 	for name, tc := range map[string]struct {

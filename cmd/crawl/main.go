@@ -49,7 +49,7 @@ func perform(ctx context.Context, f *flags, out *console, now func() time.Time) 
 	case err != nil:
 		return out.fail(ctx, crawl.Misconfigured, err), crawl.Result{}
 	case f.Check:
-		return crawler.Check(ctx, sources, out.stdout), crawl.Result{}
+		return crawler.Check(ctx, sources, f.Metrics, out.stdout), crawl.Result{}
 	case f.maintains():
 		return maintain(ctx, f, crawler, out), crawl.Result{}
 	}
@@ -73,6 +73,9 @@ func prepare(f *flags, out *console, now func() time.Time) (*crawl.Crawler, []cr
 	crawler := &crawl.Crawler{Config: cfg, Database: f.DB, Refetch: f.Refetch, Log: out.log, Now: now, Progress: out.progress}
 	if crawler.Since, err = f.since(cfg.Zone()); err != nil || f.maintains() {
 		return crawler, nil, err
+	}
+	if crawler.Since.After(now()) {
+		out.log.Warn("--since "+f.Since+" is in the future, so finished applications are left out", "event", "since_in_future")
 	}
 	sources, err := crawl.Sources(cfg, crawl.Arguments{Sources: f.Sources, YARN: f.YARN, Cluster: f.Cluster})
 	return crawler, sources, err

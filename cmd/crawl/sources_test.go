@@ -26,6 +26,33 @@ func TestFilesThatAreNoLogs(t *testing.T) {
 	wantWords(t, w.crawl(0, newFakeServer(t).URL), "it lists no applications")
 }
 
+func TestAMistypedSourceLeavesNoTrace(t *testing.T) {
+	server, w := newFakeServer(t), newWorkspace(t)
+	w.crawl(0, server.URL)
+	wantWords(t, w.crawl(1, server.URL+"/wrong"), "no History Server answers")
+	wantWords(t, w.crawl(1, "history.example.com"), "begins with http://")
+	wantWords(t, w.crawl(2, ""), "a source is empty")
+	if last := w.lastCrawl(); last.Error != "" {
+		t.Errorf("the report would list %+v", last)
+	}
+
+	server.breakPath(api, always, status(500))
+	if w.crawl(1, server.URL); w.lastCrawl().Error == "" {
+		t.Error("the failure of a known source is not on file")
+	}
+}
+
+func TestThePastedFiltersOfAnAddressAreDropped(t *testing.T) {
+	server := newFakeServer(t, small(t, 1, epoch))
+	server.setIntercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.RawQuery != "doAs=ann" {
+			t.Errorf("asked for %s", r.URL)
+		}
+		return false
+	})
+	wantWords(t, newWorkspace(t).crawl(0, server.URL+api+"?status=running&limit=2&doAs=ann"), "Read 1 log ")
+}
+
 // serveSpark24 offers the recorded replies of a 2.4 server, with /logs answered by a handler.
 func serveSpark24(t *testing.T, logs http.HandlerFunc) *fakeServer {
 	server := newFakeServer(t)
@@ -144,6 +171,47 @@ func TestClusters(t *testing.T) {
 		if slices.Sort(got); strings.Join(got, " ") != tc.want {
 			t.Errorf("%s: stored %v, want %s", name, got, tc.want)
 		}
+	}
+}
+
+func TestARenamedClusterIsNotChargedTwice(t *testing.T) {
+	apps := account(1, epoch) + "," + account(2, epoch)
+	history, yarn, w := newFakeServer(t, small(t, 1, epoch)), fakeYARN(t, &apps), newWorkspace(t)
+	w.write("logs/4.zip", string(small(t, 4, epoch).zip))
+	crawlAs := func(name string) {
+		w.configure(fmt.Sprintf("[[cluster]]\nname=%q\nhistory=%q\nyarn=[%q]\nlogs=['logs']", name, history.URL, yarn.URL))
+		w.crawl(0)
+	}
+	crawlAs("prod")
+	apps += "," + account(3, epoch)
+	history.offer(small(t, 1, epoch), small(t, 2, epoch), small(t, 3, epoch))
+	crawlAs("production")
+
+	records := w.records() // which fails on an application that is stored twice
+	for n, want := range map[int]string{1: "prod", 2: "prod", 3: "production", 4: "prod"} {
+		if record := records[smallID(n)]; record.Cluster != want || len(record.Runs) != 1 {
+			t.Errorf("want application %d in %s, got %s", n, want, asJSON(t, record))
+		}
+	}
+}
+
+func TestSecretsInLogsAndAccountsAreNotStored(t *testing.T) {
+	const jdbc = "jdbc:postgresql://ann:hush-1@db/sales?password=hush-2"
+	attempt := small(t, 1, epoch)
+	log := strings.NewReplacer(`"small"`, `"load `+jdbc+`"`, `{"Event":"SparkListenerExecutorAdded"`,
+		`{"Event":"SparkListenerEnvironmentUpdate","Spark Properties":{"spark.executor.memory":"4g","spark.hadoop.fs.s3a.secret.key":"hush-3",`+
+			`"spark.executor.extraJavaOptions":"-Dpassword=hush-4","spark.team":"`+jdbc+`"}}`+"\n"+`{"Event":"SparkListenerExecutorAdded"`,
+	).Replace(smallLog(attempt.appID, "", attempt.start, attempt.end, true))
+	attempt.zip = zipOf(t, map[string][]byte{attempt.appID: []byte(log)})
+	apps := strings.Replace(account(1, epoch), "{", fmt.Sprintf(`{"name":%q,"diagnostics":%[1]q,"applicationTags":"token=hush-5",`, jdbc), 1)
+
+	w := newWorkspace(t)
+	w.configure("[[team]]\nname='Sales'\nproperties={'spark.team'='sales'}")
+	output := w.crawl(0, newFakeServer(t, attempt).URL, "--yarn", fakeYARN(t, &apps).URL)
+	stored := asJSON(t, w.records())
+	wantWords(t, stored, `"spark.executor.memory":"4g"`, `"spark.team":"jdbc:postgresql://`)
+	if strings.Contains(output+stored+readFile(t, w.db), "hush") {
+		t.Errorf("a secret was printed or stored:\n%s%s", output, stored)
 	}
 }
 

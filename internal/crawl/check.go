@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,7 +20,8 @@ import (
 // A check tries what a crawl would do, on a sample, and stores nothing.
 type check struct {
 	*Crawler
-	out io.Writer
+	sources []Source
+	out     io.Writer
 
 	problems      int
 	misconfigured bool
@@ -29,9 +29,10 @@ type check struct {
 	sampled       settingsSurvey // of the logs read just now
 }
 
-// Check tests the database and each source, and says in words what it finds.
-func (c *Crawler) Check(ctx context.Context, sources []Source, out io.Writer) Outcome {
-	k := &check{Crawler: c, out: out}
+// Check tests the database, each source and the metrics file, if one is named,
+// and says in words what it finds.
+func (c *Crawler) Check(ctx context.Context, sources []Source, metrics string, out io.Writer) Outcome {
+	k := &check{Crawler: c, sources: sources, out: out}
 	// Someone is waiting for the answer.
 	k.Config.Crawl.Tries = min(k.Config.Crawl.Tries, 2)
 
@@ -39,6 +40,12 @@ func (c *Crawler) Check(ctx context.Context, sources []Source, out io.Writer) Ou
 	k.ok("valid, with %s", count(len(sources), "source"))
 	k.heading("Database " + c.Database)
 	k.checkDatabase(ctx)
+	if metrics != "" {
+		k.heading("Metrics " + metrics)
+		if k.canWrite(metrics) {
+			k.ok("can be written")
+		}
+	}
 
 	var err error
 	if k.spool, err = os.MkdirTemp("", "sparkledger-check"); err != nil {
@@ -89,14 +96,18 @@ func (k *check) when(t time.Time) string { return t.In(k.Config.Zone()).Format(m
 
 const surveyDays = 30
 
-func (k *check) checkDatabase(ctx context.Context) {
-	probe, err := os.CreateTemp(filepath.Dir(k.Database), ".sparkledger-check")
+func (k *check) canWrite(path string) bool {
+	err := checkWritable(path)
 	if err != nil {
-		k.problem("cannot write in the folder %s: %v", filepath.Dir(absolute(k.Database)), errors.Unwrap(err))
+		k.problem("%v", err)
+	}
+	return err == nil
+}
+
+func (k *check) checkDatabase(ctx context.Context) {
+	if !k.canWrite(k.Database) {
 		return
 	}
-	_ = errors.Join(probe.Close(), os.Remove(probe.Name())) // it is empty and hidden
-
 	file, err := os.OpenFile(k.Database, os.O_WRONLY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		k.ok("does not exist yet; the first crawl creates it")

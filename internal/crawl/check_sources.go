@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"sparkledger/history"
@@ -67,6 +68,9 @@ func (k *check) checkHistoryServer(ctx context.Context, source Source) error {
 		}
 		k.sampled.add(run)
 	}
+	if strings.HasPrefix(attempts[0].AppID, "application_") && !k.hasResourceManager(source.cluster) {
+		k.note("these runs are on YARN; name its ResourceManager too (--yarn, or yarn under [[cluster]]) so that the cost ties to its accounts")
+	}
 	if whole > 0 {
 		k.ok("downloaded and read a sample of %s", count(whole, "log"))
 	}
@@ -74,6 +78,10 @@ func (k *check) checkHistoryServer(ctx context.Context, source Source) error {
 		k.note("%s of the sample: %s", count(rebuilt, "log"), fallbackNotice(fallback))
 	}
 	return nil
+}
+
+func (k *check) hasResourceManager(cluster string) bool {
+	return slices.ContainsFunc(k.sources, func(s Source) bool { return s.kind == resourceManager && s.cluster == cluster })
 }
 
 func (k *check) checkResourceManager(ctx context.Context, source Source) error {
@@ -129,7 +137,7 @@ func (k *check) checkFiles(ctx context.Context, source Source) {
 	for _, log := range slices.Backward(logs) {
 		run, err := log.read(ctx, store.Fetch{})
 		switch {
-		case errors.Is(err, eventlog.ErrNotALog), errors.Is(err, eventlog.ErrNotStarted):
+		case errors.Is(err, eventlog.ErrNotALog), errors.Is(err, eventlog.ErrNotStarted), errors.Is(err, errMoved):
 			continue
 		case err != nil:
 			k.problem("%s: %v", log.key, err)
@@ -144,6 +152,6 @@ func (k *check) checkFiles(ctx context.Context, source Source) {
 	if read > 0 {
 		k.ok("found %s, and read a sample of %d", count(len(logs), "file"), read)
 	} else if tried == 0 && len(problems) == 0 {
-		k.problem("no event logs found")
+		k.problem("%v", noLogsIn(strings.Join(source.paths, ", ")))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/time/rate"
 
 	"sparkledger/internal/config"
 	"sparkledger/internal/remote"
@@ -19,17 +20,19 @@ import (
 // password file. It fails one source, and the others go on.
 type setupError struct{ error }
 
-func (s Source) connect(settings config.Crawl) ([]*remote.Server, error) {
+func (c *Crawler) connect(s Source) ([]*remote.Server, error) {
 	access, err := accessOf(s.connection)
 	if err != nil {
 		return nil, setupError{err}
 	}
+	settings := c.Config.Crawl
 	limits := remote.Limits{
 		Rate:         settings.Rate,
 		Tries:        settings.Tries,
 		RetryWait:    seconds(settings.RetryWaitSeconds),
 		ReplyTimeout: seconds(settings.ReplyTimeoutSeconds),
 		StallTimeout: seconds(settings.StallTimeoutSeconds),
+		OnRetry:      c.retryNotice(s),
 	}
 	servers := make([]*remote.Server, len(s.addresses))
 	for i, address := range s.addresses {
@@ -38,6 +41,19 @@ func (s Source) connect(settings config.Crawl) ([]*remote.Server, error) {
 		}
 	}
 	return servers, nil
+}
+
+// retryNotice explains the waits that are long enough to look like a hang, but not each worker's.
+func (c *Crawler) retryNotice(s Source) func(error, time.Duration) {
+	const noticeable = 2 * time.Second
+	sometimes := &rate.Sometimes{Interval: 30 * time.Second}
+	return func(cause error, wait time.Duration) {
+		if wait >= noticeable {
+			sometimes.Do(func() {
+				c.logOf(s).Info(fmt.Sprintf("%s: %v. Trying again in %s", s.label(), cause, wait.Round(time.Second)), "event", "retry")
+			})
+		}
+	}
 }
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }

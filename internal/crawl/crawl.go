@@ -47,13 +47,17 @@ func (c *Crawler) Run(ctx context.Context, sources []Source) (Result, error) {
 	result.visits = make([]*visit, len(sources))
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i, source := range sources {
-		v := &visit{Crawler: c, source: source, log: c.Log.With("cluster", source.cluster, "source", source.name())}
+		v := &visit{Crawler: c, source: source, log: c.logOf(source)}
 		result.visits[i] = v
 		group.Go(func() error { return v.run(groupCtx) })
 	}
 	err = group.Wait()
 	result.end = c.Now()
 	return result, err
+}
+
+func (c *Crawler) logOf(source Source) *slog.Logger {
+	return c.Log.With("cluster", source.cluster, "source", source.name())
 }
 
 func (c *Crawler) decodeOptions() eventlog.Options {
@@ -72,7 +76,8 @@ type visit struct {
 	source Source
 	log    *slog.Logger
 
-	previous store.Crawl // the last one that reached its end; zero if there was none
+	previous       store.Crawl // the last one that reached its end; zero if there was none
+	formerClusters []string
 	tally
 	err error // why the source was not crawled to its end
 }
@@ -93,12 +98,18 @@ func (v *visit) run(ctx context.Context) error {
 		v.err, fatal = errInterrupted, ctx.Err()
 	case errors.As(v.err, &storeError{}):
 		fatal = v.err
+	case v.err != nil && v.source.kind == namedFiles: // the error names the paths
+		v.log.Error(v.err.Error(), "event", "source_failed")
 	case v.err != nil:
 		v.log.Error(v.source.label()+": "+v.err.Error(), "event", "source_failed")
 	}
 	v.End = v.Now()
 	if v.err != nil {
 		v.Error = v.err.Error()
+	}
+	// A mistyped argument is no source of the company's, and must not trouble the week's report.
+	if !v.source.configured && v.err != nil && v.previous.End.IsZero() && v.Listed == 0 {
+		return fatal
 	}
 	// An interrupted crawl is recorded too, so that the report can tell.
 	if err := v.store.SaveCrawl(context.WithoutCancel(ctx), v.Crawl); err != nil && fatal == nil {
@@ -110,6 +121,9 @@ func (v *visit) run(ctx context.Context) error {
 
 func (v *visit) crawl(ctx context.Context) (err error) {
 	if v.previous, _, err = v.store.LastGoodCrawl(ctx, v.Cluster, v.Source); err != nil {
+		return storeError{err}
+	}
+	if err := v.findFormerClusters(ctx); err != nil {
 		return storeError{err}
 	}
 	switch v.source.kind {

@@ -20,6 +20,9 @@ const lockPatience = 30 * time.Minute
 
 // open takes the database for this process alone. Reports do not need the lock.
 func (c *Crawler) open(ctx context.Context, openStore func(context.Context, string) (*store.Store, error)) (release func(), err error) {
+	if err := checkWritable(c.Database); err != nil {
+		return nil, fmt.Errorf("database %s: %w", c.Database, err)
+	}
 	lock, err := c.lock(ctx)
 	if err != nil {
 		return nil, err
@@ -46,13 +49,27 @@ func (c *Crawler) open(ctx context.Context, openStore func(context.Context, stri
 	}, nil
 }
 
+// checkWritable says why a file cannot be made at path, without touching it.
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return errors.New("it is a folder; name a file in it")
+	}
+	folder := filepath.Dir(absolute(path))
+	probe, err := os.CreateTemp(folder, ".sparkledger-probe")
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the folder %s does not exist", folder)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write in the folder %s: %w", folder, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
 // lock uses the operating system's file lock, which ends with its process.
 func (c *Crawler) lock(ctx context.Context) (*flock.Flock, error) {
 	lock := flock.New(c.Database+".lock", flock.SetPermissions(0o644))
 	locked, err := lock.TryLock()
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the database's folder %s does not exist", filepath.Dir(c.Database))
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock the database: %w", err)
 	case locked:
@@ -70,6 +87,9 @@ func (c *Crawler) lock(ctx context.Context) (*flock.Flock, error) {
 
 // Backup copies the database to path. It is safe while a crawl runs.
 func (c *Crawler) Backup(ctx context.Context, path string) error {
+	if err := checkWritable(path); err != nil {
+		return fmt.Errorf("backup to %s: %w", path, err)
+	}
 	db, err := store.OpenExisting(ctx, c.Database)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func (v *visit) crawlFiles(ctx context.Context) error {
 		return err
 	}
 	if v.Listed == 0 {
-		return fmt.Errorf("%s: no event logs found", strings.Join(v.source.paths, ", "))
+		return noLogsIn(strings.Join(v.source.paths, ", "))
 	}
 	if v.source.kind == logFolders {
 		v.reportGap(v.logGap())
@@ -52,8 +52,15 @@ func (c *Crawler) listFiles(paths []string) (logs []listedLog, problems []error)
 	return logs, problems
 }
 
+func noLogsIn(path string) error {
+	return fmt.Errorf("%s: no event logs found; Spark writes them to spark.eventLog.dir if spark.eventLog.enabled is true", path)
+}
+
 func findLogs(path string) ([]eventlog.Log, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if hostName.MatchString(path) {
+			return nil, fmt.Errorf("%s: no such file or folder; %s", path, addressForm)
+		}
 		return nil, fmt.Errorf("%s: no such file or folder", path)
 	}
 	logs, err := eventlog.Find(absolute(path))
@@ -61,17 +68,24 @@ func findLogs(path string) ([]eventlog.Log, error) {
 		return logs, errors.New(describe(absolute(path), err))
 	}
 	if len(logs) == 0 {
-		return nil, fmt.Errorf("%s: no event logs found", path)
+		return nil, noLogsIn(path)
 	}
 	return logs, nil
 }
+
+// errMoved is no failure: Spark renames a log as its application ends.
+var errMoved = errors.New("the file has moved since it was listed")
 
 func (c *Crawler) listedFile(log eventlog.Log) listedLog {
 	return listedLog{
 		key:         log.Path,
 		fingerprint: log.Fingerprint,
 		read: func(ctx context.Context, _ store.Fetch) (*sparkledger.Run, error) {
-			return log.Read(ctx, c.decodeOptions())
+			run, err := log.Read(ctx, c.decodeOptions())
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, errMoved
+			}
+			return run, err
 		},
 	}
 }

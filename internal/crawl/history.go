@@ -49,7 +49,7 @@ func (v *visit) crawlHistoryServer(ctx context.Context) error {
 }
 
 func (c *Crawler) listHistoryServer(ctx context.Context, source Source) (*history.Client, []history.Attempt, error) {
-	servers, err := source.connect(c.Config.Crawl)
+	servers, err := c.connect(source)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,11 +57,16 @@ func (c *Crawler) listHistoryServer(ctx context.Context, source Source) (*histor
 		Server: servers[0], Options: c.decodeOptions(), Spool: c.spool, MaxDownloadBytes: c.Config.Crawl.MaxDownloadMiB << 20,
 	}
 	attempts, err := client.List(ctx, c.Since)
-	if errors.Is(err, remote.ErrNotFound) {
-		err = fmt.Errorf("%w: no History Server answers at this address; check its port (usually 18080) and path", err)
+	switch {
+	case errors.Is(err, remote.ErrNotFound):
+		err = fmt.Errorf("%w: no History Server answers at this address; check its port (usually 18080) and path. A ResourceManager goes after --yarn", err)
+	case errors.Is(err, remote.ErrForbidden):
+		err = fmt.Errorf("%w: %s", err, listingRefused)
 	}
 	return client, attempts, err
 }
+
+const listingRefused = "this user may not list applications; check the credentials under [cluster.connection], and the rules of any gateway or proxy"
 
 func (c *Crawler) noApplications() string {
 	if !c.Since.IsZero() {

@@ -117,7 +117,7 @@ func (v *visit) readLog(ctx context.Context, log listedLog, last store.Fetch) er
 	if readErr != nil && (ctx.Err() != nil || errors.Is(readErr, remote.ErrUnavailable) || errors.Is(readErr, remote.ErrCredentials)) {
 		return readErr // not this log's fault
 	}
-	if errors.Is(readErr, eventlog.ErrNotALog) || errors.Is(readErr, eventlog.ErrNotStarted) {
+	if errors.Is(readErr, eventlog.ErrNotALog) || errors.Is(readErr, eventlog.ErrNotStarted) || errors.Is(readErr, errMoved) {
 		v.countSkipped(log, readErr)
 		return nil
 	}
@@ -125,7 +125,9 @@ func (v *visit) readLog(ctx context.Context, log listedLog, last store.Fetch) er
 		run, readErr = nil, errors.New("the application's start or end is not stated")
 	}
 	tooOld := readErr == nil && run.Complete && run.End.Before(v.Since)
-	if !tooOld {
+	// A failed refetch must not mark a stored log as unread.
+	stillStored := readErr != nil && last.Done && last.Fingerprint == log.fingerprint
+	if !tooOld && !stillStored {
 		if err := v.save(ctx, run, v.fetchAfter(log, last, run, readErr)); err != nil {
 			return storeError{err}
 		}
@@ -180,14 +182,18 @@ func (v *visit) save(ctx context.Context, run *sparkledger.Run, fetch store.Fetc
 	if run == nil {
 		return v.store.SaveFetch(ctx, fetch)
 	}
-	return v.store.SaveRun(ctx, v.Cluster, run, fetch)
+	cluster, err := v.clusterOf(ctx, run.AppID)
+	if err != nil {
+		return err
+	}
+	return v.store.SaveRun(ctx, cluster, run, fetch)
 }
 
-// countSkipped is for what is no failure: a foreign file, or a log with nothing in it yet.
+// countSkipped is for what is no failure: a foreign file, or a log that the next crawl will find.
 func (v *visit) countSkipped(log listedLog, why error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if errors.Is(why, eventlog.ErrNotStarted) {
+	if !errors.Is(why, eventlog.ErrNotALog) {
 		v.postponed++
 		return
 	}

@@ -8,6 +8,9 @@ import (
 
 // WriteMetrics replaces a file for node_exporter's textfile collector.
 func (r Result) WriteMetrics(path string, outcome Outcome, now time.Time) error {
+	if err := checkWritable(path); err != nil {
+		return err
+	}
 	registry := prometheus.NewRegistry()
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "sparkledger_crawl_" + name, Help: help}, labels)

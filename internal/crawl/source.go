@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ type Source struct {
 	addresses  []*url.URL // several only for the ResourceManagers of an HA group
 	paths      []string
 	connection config.Connection
+	configured bool // false for one that only a command line names
 }
 
 type kind int
@@ -46,7 +46,7 @@ func (s Source) name() string {
 		names = append(names, remote.Public(address).String())
 	}
 	slices.Sort(names)
-	return strings.Join(names, ",")
+	return strings.Join(slices.Compact(names), ",")
 }
 
 func (s Source) label() string {
@@ -119,6 +119,7 @@ func configuredSources(cfg *config.Config) ([]Source, error) {
 		}
 	}
 	for i, source := range sources {
+		sources[i].configured = true
 		for _, earlier := range sources[:i] {
 			if source.overlaps(earlier) {
 				return nil, fmt.Errorf("clusters %q and %q both name %s, whose applications would be charged twice",
@@ -129,27 +130,21 @@ func configuredSources(cfg *config.Config) ([]Source, error) {
 	return sources, nil
 }
 
-var hostAndPort = regexp.MustCompile(`^[A-Za-z0-9.-]{2,}:[0-9]+(/|$)`)
-
 func namedSources(args Arguments) ([]Source, error) {
 	var sources []Source
 	files := Source{kind: namedFiles}
 	for _, argument := range args.Sources {
-		scheme, path, isURL := strings.Cut(argument, "://")
-		switch {
-		case hostAndPort.MatchString(argument):
-			return nil, fmt.Errorf("%s: a server's address begins with http:// or https://", hostAndPort.FindString(argument))
-		case !isURL:
-			files.paths = append(files.paths, argument)
-		case scheme == "file":
+		path, isServer, err := readArgument(argument)
+		if err != nil {
+			return nil, err
+		}
+		if !isServer {
 			files.paths = append(files.paths, path)
-		case config.CheckServerURL(argument) != nil:
-			return nil, fmt.Errorf("cannot read that %s:// address: name the History Server that serves the logs (http://host:18080), or a local copy of them", scheme)
-		default:
-			source := Source{kind: historyServer, addresses: serverAddresses(historyServer, argument)}
-			if !slices.ContainsFunc(sources, source.overlaps) {
-				sources = append(sources, source)
-			}
+			continue
+		}
+		source := Source{kind: historyServer, addresses: serverAddresses(historyServer, argument)}
+		if !slices.ContainsFunc(sources, source.overlaps) {
+			sources = append(sources, source)
 		}
 	}
 	if len(files.paths) > 0 {
@@ -234,23 +229,4 @@ func absolute(path string) string {
 		return full
 	}
 	return path
-}
-
-// pastedPage matches what follows a server's root in an address that was copied
-// from a browser or from a script that calls the API.
-var pastedPage = map[kind]*regexp.Regexp{
-	historyServer:   regexp.MustCompile(`/api/v1(/.*)?$|/history/(app|local|spark)[^/]*[-_][0-9a-f]{4,}(/.*)?$`),
-	resourceManager: regexp.MustCompile(`(/ws)?/v1/cluster(/.*)?$|/ws(/v1)?/?$|^/(cluster|ui2)(/.*)?$`),
-}
-
-// serverAddresses parses addresses that have passed config.CheckServerURL.
-func serverAddresses(kind kind, texts ...string) []*url.URL {
-	var addresses []*url.URL
-	for _, text := range texts {
-		if address, err := url.Parse(strings.TrimSpace(text)); err == nil {
-			address.Path = pastedPage[kind].ReplaceAllString(address.Path, "")
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
 }

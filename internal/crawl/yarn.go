@@ -27,7 +27,7 @@ func (v *visit) crawlResourceManager(ctx context.Context) error {
 		return a.Finished && a.End.Before(v.Since)
 	})
 	v.Listed, v.Failed = len(applications)+accounts.Hidden, accounts.Hidden
-	if err := v.store.SaveApplications(ctx, v.Cluster, applications); err != nil {
+	if err := v.saveApplications(ctx, applications); err != nil {
 		return storeError{err}
 	}
 	v.Read = len(applications)
@@ -41,14 +41,34 @@ func (v *visit) crawlResourceManager(ctx context.Context) error {
 	return nil
 }
 
+func (v *visit) saveApplications(ctx context.Context, applications []sparkledger.Application) error {
+	byCluster := map[string][]sparkledger.Application{}
+	for _, application := range applications {
+		cluster, err := v.clusterOf(ctx, application.ID)
+		if err != nil {
+			return err
+		}
+		byCluster[cluster] = append(byCluster[cluster], application)
+	}
+	for cluster, applications := range byCluster {
+		if err := v.store.SaveApplications(ctx, cluster, applications); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *Crawler) readAccounts(ctx context.Context, source Source) (*yarn.Accounts, error) {
-	servers, err := source.connect(c.Config.Crawl)
+	servers, err := c.connect(source)
 	if err != nil {
 		return nil, err
 	}
 	accounts, err := yarn.Read(ctx, servers)
-	if errors.Is(err, remote.ErrNotFound) {
+	switch {
+	case errors.Is(err, remote.ErrNotFound):
 		err = fmt.Errorf("%w: no ResourceManager answers at this address; check its port (usually 8088, or 8090 with TLS) and path", err)
+	case errors.Is(err, remote.ErrForbidden):
+		err = fmt.Errorf("%w: %s", err, listingRefused)
 	}
 	return accounts, err
 }
