@@ -6,6 +6,8 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -126,10 +128,12 @@ func decodeError(name string, text []byte, err error) error {
 	if !ok {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	line, _ := decode.Position()
+	line, column := decode.Position()
 	message := strings.TrimPrefix(decode.Error(), "toml: ")
 	if m := wrongType.FindStringSubmatch(message); m != nil {
 		message = fmt.Sprintf("expected %s, found a TOML %s", describeType(m[2]), m[1])
+	} else if slip := slipIn(text, line, column); slip != "" {
+		message = slip
 	}
 	for _, p := range places(text) {
 		if p.line == line {
@@ -139,11 +143,36 @@ func decodeError(name string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s", name, line, message)
 }
 
+// slipIn names a slip of typing or pasting at a fault of syntax, for which the
+// library blames a single byte.
+func slipIn(text []byte, line, column int) string {
+	lines := strings.Split(string(text), "\n")
+	if line < 1 || line > len(lines) {
+		return ""
+	}
+	typed := lines[line-1]
+	at := min(max(column-1, 0), len(typed))
+	switch r, _ := utf8.DecodeRuneInString(typed[at:]); {
+	case !utf8.ValidString(typed):
+		return "the file is not in UTF-8; save it in that encoding"
+	case r > unicode.MaxASCII && unicode.IsSpace(r):
+		return "a non-breaking or wide space, as pasting leaves; type a plain one"
+	case strings.ContainsRune("“”„‘’", r):
+		return "curly quotes; type straight ones"
+	case r == '\\':
+		return `a backslash in double quotes; write paths and patterns in single quotes, as in 'C:\logs'`
+	case r == ',' && at > 0 && unicode.IsDigit(rune(typed[at-1])):
+		return "a comma in a number; write it as in 1200.50"
+	default:
+		return ""
+	}
+}
+
 func describeType(goType string) string {
 	switch {
-	case goType == "[]string":
+	case goType == "[]string", goType == "[]config.Pattern":
 		return `a list such as ["a", "b"]`
-	case goType == "string":
+	case goType == "string", goType == "config.Pattern":
 		return "text in quotes"
 	case goType == "bool":
 		return "true or false"

@@ -10,6 +10,7 @@ const (
 	year  = `(?:19|20)\d\d`
 	month = `(?:0[1-9]|1[0-2])`
 	day   = `(?:0[1-9]|[12]\d|3[01])`
+	date  = year + `[-_/.]\d\d?[-_/.]\d\d?`
 	named = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}`
 	zone  = `(?:z|[+-]\d\d:?\d\d| ?(?:utc|gmt))?`
 	// clock is what may follow a date: up to three pairs of digits and a fraction.
@@ -21,7 +22,7 @@ var (
 
 	// moment matches from the start of a run of digits, or from a separator.
 	moment = regexp.MustCompile(`(?i)(^|\D)(?:` + strings.Join([]string{
-		year + `[-_/.]\d\d?[-_/.]\d\d?` + clock,
+		date + `(?:[-_ ]` + date + `)?` + clock, // the second date of a range would pass for a clock
 		year + month + day + `(?:\d+|` + clock + `)`,
 		year + `[-_/]?(?:w\d\d|q[1-4])`,
 		year + `[-_/.]` + month,

@@ -24,10 +24,7 @@ const (
 	heldRecords = 256
 )
 
-var (
-	allRules = rules.All()
-	allTime  = sparkledger.Span{End: time.Unix(1<<40, 0)}
-)
+var allRules = rules.All()
 
 // A hearing runs the rules over some consecutive applications of one job.
 type hearing struct {
@@ -172,7 +169,7 @@ type attempt struct {
 func (h *hearing) attemptsOf(record sparkledger.Record) []attempt {
 	cluster := h.cluster(record.Cluster)
 	var attempts []attempt
-	for _, charge := range pricing.Charges(record, cluster, allTime) {
+	for _, charge := range pricing.Charges(record, cluster, pricing.AllTime) {
 		hours := hoursOf(h.rate, charge.CoreSeconds, charge.MiBSeconds)
 		attempts = append(attempts, attempt{rules.Input{
 			Record: record, Run: charge.Run, Cluster: pricing.ClusterOf(record, cluster), Rate: h.rate.Price(),
