@@ -33,7 +33,6 @@ def _compare(manifest: Path) -> list[dict[str, str]]:
         billed = sum(run["mib_seconds"] for run in with_yarn if run["app_id"] == app_id)
         estimate = sum(run["log_mib_seconds"] for run in logs_alone if run["app_id"] == app_id)
         error = estimate / actual - 1
-        met = round(billed) == actual and (seconds < LONG_RUN_SECONDS or abs(error) <= LONG_RUN_TOLERANCE)
         rows.append(
             {
                 "Scenario": entry["scenario"],
@@ -42,7 +41,15 @@ def _compare(manifest: Path) -> list[dict[str, str]]:
                 "Billed": f"{billed:,.0f}",
                 "From the log alone": f"{estimate:,.0f}" if estimate else "no log",
                 "Error": f"{error:+.1%}" if estimate else "",
-                "Target": "met" if met else "missed",
+                "Target": _target(seconds, error, ties=round(billed) == actual),
             }
         )
     return rows
+
+
+def _target(seconds: float, error: float, *, ties: bool) -> str:
+    if not ties:
+        return "missed"
+    if seconds < LONG_RUN_SECONDS:
+        return "none under 2 min"
+    return "met" if abs(error) <= LONG_RUN_TOLERANCE else "missed"

@@ -74,9 +74,12 @@ def prove(scenarios: list[Scenario], kept: KeptRuns, *, fresh: bool) -> None:
 
 
 def _prove(scenario: Scenario, kept: KeptRuns) -> Proof:
-    before = [_judge(kept.get(scenario, repeat)) for repeat in range(REPEATS)]
-    after = [_judge(kept.get(_as_advised(scenario, run), repeat)) for repeat, run in enumerate(before)]
-    return Proof(scenario, before, after)
+    proof = Proof(scenario, before=[], after=[])
+    # In turns, so that a change in the machine's load falls on both sides.
+    for repeat in range(REPEATS):
+        proof.before.append(_judge(kept.get(scenario, repeat)))
+        proof.after.append(_judge(kept.get(_as_advised(scenario, proof.before[-1]), repeat)))
+    return proof
 
 
 def _as_advised(scenario: Scenario, run: Run) -> Scenario:
