@@ -2,6 +2,7 @@ package rules
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,16 +31,30 @@ func (c cause) besideHeap() bool {
 
 func (c cause) inHeap() bool { return c == heapFault || c == probableHeap }
 
+// phrases are searched for in every failure of every run. A regular expression
+// of alternatives would cost many times as much.
+type phrases []string
+
+func (p phrases) in(text string) bool {
+	return slices.ContainsFunc(p, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
 var (
-	exitStatus = regexp.MustCompile(`(?i)(?:exit status:|exited with (?:exit )?code|exitCode:)\s*(-?\d+)`)
+	heapWords    = phrases{"Java heap space", "GC overhead limit exceeded", "Requested array size exceeds", "SparkOutOfMemoryError", "(JVM OOM)"}
+	virtualWords = phrases{"exceeding virtual memory", "beyond virtual memory", "'VIRTUAL' memory limit"}
+	killWords    = phrases{"exceeding memory limits", "exceeding physical memory limits", "beyond physical memory", "'PHYSICAL' memory limit", "OOMKilled"}
+	releaseWords = phrases{"killed by driver", "explicit termination request", "spark scale down", "after Application shutdown", "Shutdown hooks cannot be modified"}
+	nodeWords    = phrases{"*lost* node", "worker lost", "decommission", "deleted by a user or the framework", "not found in the cluster"}
+)
+
+// All but the last begin with plain text, which lets a search skip ahead.
+var (
+	exitStatus = regexp.MustCompile(`xit(?: [sS]tatus:|ed with (?:exit )?code|Code:)\s*(-?\d+)`) // "Exit" or "exit"
 	// Spark 4 adds a list of guesses, which can name OutOfMemoryError without evidence.
 	sparkGuesses = regexp.MustCompile(`Possible causes:.*?(Diagnostics:|$)`)
-	heapWords    = regexp.MustCompile(`Java heap space|GC overhead limit exceeded|Requested array size exceeds|SparkOutOfMemoryError|\(JVM OOM\)`)
-	virtualWords = regexp.MustCompile(`exceeding virtual memory|beyond virtual memory|'VIRTUAL' memory limit|memory limits\. [0-9.]+ [KMGT]?B of [0-9.]+ [KMGT]?B virtual`)
-	killWords    = regexp.MustCompile(`exceeding (physical )?memory limits|beyond physical memory|'PHYSICAL' memory limit|OOMKilled`)
-	releaseWords = regexp.MustCompile(`killed by driver|explicit termination request|spark scale down|after Application shutdown|Shutdown hooks cannot be modified`)
-	nodeWords    = regexp.MustCompile(`\*lost\* node|(?i:worker lost|decommission)|deleted by a user or the framework|not found in the cluster`)
-	quotedUse    = regexp.MustCompile(`([0-9.]+)\s+([KMGT])B\s+of\s+([0-9.]+)\s+([KMGT])B\s+(physical|virtual)\s+memory\s+used`)
+	// Spark 2 words both kinds of kill alike, up to the figures.
+	virtualFigures = regexp.MustCompile(`memory limits\. [0-9.]+ [KMGT]?B of [0-9.]+ [KMGT]?B virtual`)
+	quotedUse      = regexp.MustCompile(`([0-9.]+)\s+([KMGT])B\s+of\s+([0-9.]+)\s+([KMGT])B\s+(physical|virtual)\s+memory\s+used`)
 )
 
 // causeIn reads removal reasons or YARN's diagnostics.
@@ -51,17 +66,17 @@ func causeIn(text string) (c cause, status int) {
 	switch {
 	case text == "":
 		return released, status
-	case status == -103 || virtualWords.MatchString(text):
+	case status == -103 || virtualWords.in(text) || virtualFigures.MatchString(text):
 		return virtualKill, status
-	case status == -104 || killWords.MatchString(text):
+	case status == -104 || killWords.in(text):
 		return physicalKill, status
 	case status == -102 || strings.Contains(text, "was preempted"):
 		return preempted, status
-	case status == 52 || heapWords.MatchString(text):
+	case status == 52 || heapWords.in(text):
 		return heapFault, status
-	case releaseWords.MatchString(text), status == -105, status == -107:
+	case releaseWords.in(text), status == -105, status == -107:
 		return released, status
-	case status == -100 || status == -101 || nodeWords.MatchString(text):
+	case status == -100 || status == -101 || nodeWords.in(strings.ToLower(text)):
 		return nodeLost, status
 	case status == statusKilled:
 		return probableKill, status
@@ -86,7 +101,7 @@ func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, threwHeapError b
 // causeOfException tells memory errors from the rest.
 func causeOfException(message string) cause {
 	switch {
-	case heapWords.MatchString(message):
+	case heapWords.in(message):
 		return heapFault
 	case strings.Contains(message, "MemoryError") && !strings.Contains(message, "OutOf"):
 		return pythonCap
