@@ -59,13 +59,11 @@ func on[E any](apply func(*replay, *E)) handler {
 
 func onTask(apply func(*replay, *taskEvent)) handler {
 	return func(r *replay, line []byte) error {
-		if !scanTask(line, &r.task) {
-			r.task = newTaskEvent()
-			if err := json.Unmarshal(line, &r.task); err != nil {
-				return err
-			}
+		task := newTaskEvent()
+		if err := json.Unmarshal(line, &task); err != nil {
+			return err
 		}
-		apply(r, &r.task)
+		apply(r, &task)
 		return nil
 	}
 }
@@ -76,6 +74,10 @@ func (r *replay) line(line []byte) error {
 	r.lines++
 	if line = bytes.TrimSpace(line); len(line) == 0 {
 		return nil
+	}
+	if r.scannedTask(line) {
+		r.events++
+		return r.stop
 	}
 	name, ok := eventName(line)
 	if !ok && r.events == 0 {

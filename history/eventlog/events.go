@@ -181,21 +181,30 @@ type taskMetrics struct {
 	GCMillis    int64 `json:"JVM GC Time"`
 	MemorySpill int64 `json:"Memory Bytes Spilled"`
 	DiskSpill   int64 `json:"Disk Bytes Spilled"`
-	ShuffleRead struct {
-		RemoteBytes int64 `json:"Remote Bytes Read"`
-		LocalBytes  int64 `json:"Local Bytes Read"`
-		Records     int64 `json:"Total Records Read"`
-	} `json:"Shuffle Read Metrics"`
-	ShuffleWrite struct {
-		Bytes int64 `json:"Shuffle Bytes Written"`
-	} `json:"Shuffle Write Metrics"`
-	Input struct {
-		Bytes   int64 `json:"Bytes Read"`
-		Records int64 `json:"Records Read"`
-	} `json:"Input Metrics"`
-	Output struct {
-		Bytes int64 `json:"Bytes Written"`
-	} `json:"Output Metrics"`
+
+	ShuffleRead  shuffleReadMetrics  `json:"Shuffle Read Metrics"`
+	ShuffleWrite shuffleWriteMetrics `json:"Shuffle Write Metrics"`
+	Input        inputMetrics        `json:"Input Metrics"`
+	Output       outputMetrics       `json:"Output Metrics"`
+}
+
+type shuffleReadMetrics struct {
+	RemoteBytes int64 `json:"Remote Bytes Read"`
+	LocalBytes  int64 `json:"Local Bytes Read"`
+	Records     int64 `json:"Total Records Read"`
+}
+
+type shuffleWriteMetrics struct {
+	Bytes int64 `json:"Shuffle Bytes Written"`
+}
+
+type inputMetrics struct {
+	Bytes   int64 `json:"Bytes Read"`
+	Records int64 `json:"Records Read"`
+}
+
+type outputMetrics struct {
+	Bytes int64 `json:"Bytes Written"`
 }
 
 // signOfLife is an event that matters only as proof that the driver still ran.

@@ -4,8 +4,8 @@ package eventlog
 // result: whatever it does not recognise goes to the JSON library.
 //
 // Task events are over 95% of a large log. Spark writes them without spaces and
-// in a fixed order, so scanTask compares the text that it expects instead of
-// parsing, and jumps over the accumulators, which are half of the bytes.
+// in a fixed order, so a taskScanner compares the text that it expects instead
+// of parsing, and jumps over the accumulators, which are half of the bytes.
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 // leadingEventName reads the name from a line that begins with it, as all that
 // Spark writes do. An event that is not needed then costs only finding its end.
 func leadingEventName(line []byte) ([]byte, bool) {
-	s := scanner{rest: line}
+	s := scanner{line: line}
 	if !s.accept(`{"Event":`) {
 		return nil, false
 	}
@@ -26,31 +26,81 @@ func leadingEventName(line []byte) ([]byte, bool) {
 	return name, !s.failed && len(name) > 0
 }
 
-// scanTask decodes the start or the successful end of a task, as Spark 2.4 to
-// 4.1 write it. It reports false for any other line, and leaves task undefined.
-func scanTask(line []byte, task *taskEvent) bool {
-	*task = newTaskEvent()
-	s := scanner{rest: line}
-	ended := s.accept(`{"Event":"SparkListenerTaskEnd"`)
-	if !ended && !s.accept(`{"Event":"SparkListenerTaskStart"`) {
+// scannedTask applies a line if the scanner takes it. It comes before the look-up
+// of the event's name, which most lines are then spared.
+func (r *replay) scannedTask(line []byte) bool {
+	switch {
+	case !r.tasks.scan(line):
+		return false
+	case r.tasks.ended:
+		r.taskEnded(&r.tasks.task)
+	default:
+		r.taskStarted(&r.tasks.task)
+	}
+	return true
+}
+
+// A taskScanner decodes the task events of one log. The zero value is ready.
+type taskScanner struct {
+	scanner
+	task  taskEvent
+	ended bool // task is an end, not a start
+
+	peaks        repeated[executorMetrics]
+	shuffleRead  repeated[shuffleReadMetrics]
+	shuffleWrite repeated[shuffleWriteMetrics]
+	input        repeated[inputMetrics]
+	output       repeated[outputMetrics]
+}
+
+// scan decodes the start or the successful end of a task, as Spark 2.4 to 4.1
+// write it. It reports false for any other line, and leaves task undefined.
+func (s *taskScanner) scan(line []byte) bool {
+	s.scanner = scanner{line: line}
+	s.ended = s.accept(`{"Event":"SparkListenerTaskEnd"`)
+	if !s.ended && !s.accept(`{"Event":"SparkListenerTaskStart"`) {
 		return false
 	}
+	task := &s.task
+	*task = newTaskEvent()
 	task.Stage = int(s.number(`,"Stage ID":`))
 	task.StageAttempt = int(s.number(`,"Stage Attempt ID":`))
-	if ended {
+	if s.ended {
 		s.expect(`,"Task Type":`)
-		s.text()
+		s.skipText()
 		s.expect(`,"Task End Reason":{"Reason":"Success"}`)
 		task.End.Reason = "Success"
 	}
 	s.taskInfo(&task.Info)
 	if s.accept(`,"Task Executor Metrics":`) {
-		s.executorMetrics(&task.Peaks)
+		task.Peaks = s.peaks.scan(&s.scanner, (*scanner).executorMetrics)
 	}
 	if s.accept(`,"Task Metrics":`) {
 		s.taskMetrics(&task.Metrics)
 	}
-	return !s.failed && string(s.rest) == "}"
+	return !s.failed && string(s.rest()) == "}"
+}
+
+// A repeated is an object as the last task had it. Most tasks repeat most of them
+// to the byte: a stage reads either files or a shuffle, writes one or the other,
+// and memory is sampled far less often than tasks end. One comparison then takes
+// the place of up to 23.
+type repeated[T any] struct {
+	text  []byte
+	value T
+}
+
+func (r *repeated[T]) scan(s *scanner, object func(*scanner, *T)) T {
+	if len(r.text) > 0 && bytes.HasPrefix(s.rest(), r.text) {
+		s.at += len(r.text)
+		return r.value
+	}
+	start := s.at
+	object(s, &r.value)
+	if r.text = r.text[:0]; !s.failed {
+		r.text = append(r.text, s.line[start:s.at]...)
+	}
+	return r.value
 }
 
 func (s *scanner) taskInfo(info *taskInfo) {
@@ -65,9 +115,9 @@ func (s *scanner) taskInfo(info *taskInfo) {
 	s.expect(`,"Executor ID":`)
 	info.Executor = string(s.text())
 	s.expect(`,"Host":`)
-	s.text()
+	s.skipText()
 	s.expect(`,"Locality":`)
-	s.text()
+	s.skipText()
 	s.expect(`,"Speculative":false`)
 	s.number(`,"Getting Result Time":`)
 	info.Finished = s.number(`,"Finish Time":`)
@@ -82,13 +132,13 @@ func (s *scanner) taskInfo(info *taskInfo) {
 // a string, a quote would be escaped.
 func (s *scanner) skipAccumulables() {
 	for {
-		bracket := bytes.IndexByte(s.rest, ']')
+		bracket := bytes.IndexByte(s.rest(), ']')
 		if bracket < 0 {
 			s.failed = true
 			return
 		}
-		s.rest = s.rest[bracket+1:]
-		if s.accept("}") && (s.sees(`,"Task Executor Metrics":`) || s.sees(`,"Task Metrics":`) || len(s.rest) == 1) {
+		s.at += bracket + 1
+		if s.accept("}") && (s.sees(`,"Task Executor Metrics":`) || s.sees(`,"Task Metrics":`) || len(s.rest()) == 1) {
 			return
 		}
 	}
@@ -122,7 +172,7 @@ func (s *scanner) executorMetrics(m *executorMetrics) {
 	s.expect("}")
 }
 
-func (s *scanner) taskMetrics(m *taskMetrics) {
+func (s *taskScanner) taskMetrics(m *taskMetrics) {
 	s.expect("{")
 	s.number(`"Executor Deserialize Time":`)
 	s.number(`,"Executor Deserialize CPU Time":`)
@@ -136,49 +186,76 @@ func (s *scanner) taskMetrics(m *taskMetrics) {
 	s.number(`,"Result Serialization Time":`)
 	m.MemorySpill = s.number(`,"Memory Bytes Spilled":`)
 	m.DiskSpill = s.number(`,"Disk Bytes Spilled":`)
+	s.expect(`,"Shuffle Read Metrics":`)
+	m.ShuffleRead = s.shuffleRead.scan(&s.scanner, (*scanner).shuffleReadMetrics)
+	s.expect(`,"Shuffle Write Metrics":`)
+	m.ShuffleWrite = s.shuffleWrite.scan(&s.scanner, (*scanner).shuffleWriteMetrics)
+	s.expect(`,"Input Metrics":`)
+	m.Input = s.input.scan(&s.scanner, (*scanner).inputMetrics)
+	s.expect(`,"Output Metrics":`)
+	m.Output = s.output.scan(&s.scanner, (*scanner).outputMetrics)
+	s.expect(`,"Updated Blocks":[]}`)
+}
 
-	s.expect(`,"Shuffle Read Metrics":{`)
+func (s *scanner) shuffleReadMetrics(m *shuffleReadMetrics) {
+	s.expect("{")
 	s.number(`"Remote Blocks Fetched":`)
 	s.number(`,"Local Blocks Fetched":`)
 	s.number(`,"Fetch Wait Time":`)
-	m.ShuffleRead.RemoteBytes = s.number(`,"Remote Bytes Read":`)
+	m.RemoteBytes = s.number(`,"Remote Bytes Read":`)
 	s.number(`,"Remote Bytes Read To Disk":`)
-	m.ShuffleRead.LocalBytes = s.number(`,"Local Bytes Read":`)
-	m.ShuffleRead.Records = s.number(`,"Total Records Read":`)
+	m.LocalBytes = s.number(`,"Local Bytes Read":`)
+	m.Records = s.number(`,"Total Records Read":`)
 	s.number(`,"Remote Requests Duration":`)
 	if s.accept(`,"Push Based Shuffle":{`) {
 		s.skipObject()
 	}
+	s.expect("}")
+}
 
-	s.expect(`},"Shuffle Write Metrics":{`)
-	m.ShuffleWrite.Bytes = s.number(`"Shuffle Bytes Written":`)
+func (s *scanner) shuffleWriteMetrics(m *shuffleWriteMetrics) {
+	s.expect("{")
+	m.Bytes = s.number(`"Shuffle Bytes Written":`)
 	s.number(`,"Shuffle Write Time":`)
 	s.number(`,"Shuffle Records Written":`)
-	s.expect(`},"Input Metrics":{`)
-	m.Input.Bytes = s.number(`"Bytes Read":`)
-	m.Input.Records = s.number(`,"Records Read":`)
-	s.expect(`},"Output Metrics":{`)
-	m.Output.Bytes = s.number(`"Bytes Written":`)
+	s.expect("}")
+}
+
+func (s *scanner) inputMetrics(m *inputMetrics) {
+	s.expect("{")
+	m.Bytes = s.number(`"Bytes Read":`)
+	m.Records = s.number(`,"Records Read":`)
+	s.expect("}")
+}
+
+func (s *scanner) outputMetrics(m *outputMetrics) {
+	s.expect("{")
+	m.Bytes = s.number(`"Bytes Written":`)
 	s.number(`,"Records Written":`)
-	s.expect(`},"Updated Blocks":[]}`)
+	s.expect("}")
 }
 
 // A scanner walks along a line. After a mismatch it goes on harmlessly, so that
-// its users check failed only once.
+// its users check failed only once. It moves an index, since each change of a
+// slice would cost three stores and the collector's write barrier.
 type scanner struct {
-	rest   []byte
+	line   []byte
+	at     int
 	failed bool
 }
 
+func (s *scanner) rest() []byte { return s.line[s.at:] }
+
 func (s *scanner) sees(text string) bool {
-	return len(s.rest) >= len(text) && string(s.rest[:len(text)]) == text
+	end := s.at + len(text)
+	return end <= len(s.line) && string(s.line[s.at:end]) == text
 }
 
 func (s *scanner) accept(text string) bool {
 	if !s.sees(text) {
 		return false
 	}
-	s.rest = s.rest[len(text):]
+	s.at += len(text)
 	return true
 }
 
@@ -200,34 +277,41 @@ func (s *scanner) number(key string) int64 {
 func (s *scanner) digits() int64 {
 	const maxDigits = 18 // cannot overflow
 	var value int64
-	rest, n := s.rest, 0
+	rest, n := s.rest(), 0
 	for ; n < len(rest) && rest[n]-'0' <= 9; n++ {
 		value = value*10 + int64(rest[n]-'0')
 	}
 	if n == 0 || n > maxDigits {
 		s.failed = true
 	}
-	s.rest = rest[n:]
+	s.at += n
 	return value
 }
 
 // text reads a string without escapes.
 func (s *scanner) text() []byte {
 	s.expect(`"`)
-	end := bytes.IndexByte(s.rest, '"')
-	if end < 0 || bytes.IndexByte(s.rest[:end], '\\') >= 0 {
+	rest := s.rest()
+	end := bytes.IndexByte(rest, '"')
+	if end < 0 || bytes.IndexByte(rest[:end], '\\') >= 0 {
 		s.failed = true
 		return nil
 	}
-	text := s.rest[:end]
-	s.rest = s.rest[end+1:]
-	return text
+	s.at += end + 1
+	return rest[:end]
+}
+
+// skipText saves text's second search: only an escaped quote could mislead it.
+func (s *scanner) skipText() {
+	s.expect(`"`)
+	end := bytes.IndexByte(s.rest(), '"')
+	if s.at += end + 1; s.failed || end < 0 || s.line[s.at-2] == '\\' {
+		s.failed = true
+	}
 }
 
 // skipObject moves past the rest of an object that holds only numbers.
-func (s *scanner) skipObject() {
-	s.rest = s.rest[bytes.IndexByte(s.rest, '}')+1:]
-}
+func (s *scanner) skipObject() { s.at += bytes.IndexByte(s.rest(), '}') + 1 }
 
 // zstdDecoders keeps decoders between logs, since each holds a window of several
 // megabytes that would have to be allocated and cleared again.

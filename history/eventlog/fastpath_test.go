@@ -83,21 +83,21 @@ func TestTheJSONLibraryAgreesWithTheStandardOne(t *testing.T) {
 
 // scanAgrees reports whether the scanner took the line, and fails if its result
 // differs from the standard library's.
-func scanAgrees(t testing.TB, line []byte) bool {
-	var got taskEvent
-	if !scanTask(line, &got) {
+func scanAgrees(t testing.TB, s *taskScanner, line []byte) bool {
+	if !s.scan(line) {
 		return false
 	}
 	want := newTaskEvent()
 	check(t, standard.Unmarshal(line, &want))
-	equal(t, got, want)
+	equal(t, s.task, want)
 	return true
 }
 
 func TestTheScannerTakesEverySuccessAndAgrees(t *testing.T) {
 	var taken int
+	var s taskScanner // one for all, as it remembers the last task
 	everyRecordedLine(t, func(_ string, line []byte) {
-		if scanAgrees(t, line) {
+		if scanAgrees(t, &s, line) {
 			taken++
 		} else if bytes.Contains(line, []byte(`{"Reason":"Success"}`)) && bytes.Contains(line, []byte(`"Executor CPU Time"`)) {
 			t.Fatalf("the scanner left %s", line)
@@ -119,6 +119,7 @@ func recordedTaskEnd(t testing.TB) string {
 
 func TestTheScannerOnUnusualTasks(t *testing.T) {
 	line := recordedTaskEnd(t)
+	var s taskScanner
 	for _, c := range []struct {
 		old, new string
 		taken    bool
@@ -129,15 +130,19 @@ func TestTheScannerOnUnusualTasks(t *testing.T) {
 		{`"Executor Run Time":`, `"Executor Run Time":-`, false},
 		{`"Executor Run Time":`, `"Executor Run Time":1234567890123456789`, false},
 		{`"Executor Run Time":`, `"Executor Run Time":1.`, false},
+		{`"Host":"`, `"Host":"\",\"Locality\":\"`, false},
+		{`"Bytes Read":`, `"Bytes Read":1`, true},
+		{`"Bytes Read":`, `"Bytes Read":-`, false},
+		{`"Bytes Read":`, `"Bytes Read":-`, false}, // a refused object is not remembered
 		{`"Executor ID":"`, `"Executor ID":"\u0031`, false},
 		{`"Updated Blocks":[]}}`, `"Updated Blocks":[]}`, false},
 	} {
-		if taken := scanAgrees(t, []byte(strings.Replace(line, c.old, c.new, 1))); taken != c.taken {
+		if taken := scanAgrees(t, &s, []byte(strings.Replace(line, c.old, c.new, 1))); taken != c.taken {
 			t.Errorf("with %s, taken is %v", c.new, taken)
 		}
 	}
 	for cut := range len(line) {
-		if scanAgrees(t, []byte(line[:cut])) {
+		if scanAgrees(t, &s, []byte(line[:cut])) {
 			t.Fatalf("took a line cut at %d", cut)
 		}
 	}

@@ -35,13 +35,19 @@ func FuzzDecompress(f *testing.F) {
 }
 
 func FuzzScanTask(f *testing.F) {
-	f.Add([]byte(recordedTaskEnd(f)))
+	recorded := []byte(recordedTaskEnd(f))
+	f.Add(recorded)
 	f.Add([]byte(`{"Event":"SparkListenerTaskStart","Stage ID":1,"Task Info":{"Task ID":4,"Executor ID":"6","Host":"h",` +
 		`"Locality":"ANY","Speculative":false,"Failed":false,"Accumulables":[]}}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
+		var s taskScanner
+		s.scan(recorded)
 		// The scanner does not look for faults in what it skips.
-		if scanTask(line, &taskEvent{}) && standard.Valid(line) && utf8.Valid(line) {
-			scanAgrees(t, line)
+		if s.scan(line) && standard.Valid(line) && utf8.Valid(line) {
+			scanAgrees(t, &s, line)
+		}
+		if !scanAgrees(t, &s, recorded) {
+			t.Fatal("the line has spoilt the scanner for the next")
 		}
 	})
 }

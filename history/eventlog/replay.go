@@ -41,7 +41,7 @@ type replay struct {
 	cacheOrder  []*cache
 	cacheBlocks int
 
-	task         taskEvent // reused for each task event
+	tasks        taskScanner
 	lines        int
 	events       int
 	badLines     int
