@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+	"sync"
 
 	"sparkledger"
 )
@@ -21,17 +22,19 @@ import (
 func (s *Store) Records(ctx context.Context, span sparkledger.Span, visit func(sparkledger.Record) error) error {
 	var visitErr error
 	err := s.read(ctx, func(q *session) error {
-		for after := (position{start: math.MinInt64}); ; {
-			page, err := s.outlinePage(ctx, q, span, &after)
-			if err != nil || len(page) == 0 {
-				return err
+		after := position{start: math.MinInt64}
+		next, err := s.outlinePage(ctx, q, span, &after)
+		for err == nil && visitErr == nil && len(next) > 0 {
+			// Reading a page takes as long as pricing one, so the two share the cores.
+			page := next
+			var reading sync.WaitGroup
+			reading.Go(func() { next, err = s.outlinePage(ctx, q, span, &after) })
+			for i := 0; i < len(page) && visitErr == nil; i++ {
+				visitErr = visit(*page[i])
 			}
-			for _, record := range page {
-				if visitErr = visit(*record); visitErr != nil {
-					return nil
-				}
-			}
+			reading.Wait()
 		}
+		return err
 	})
 	return cmp.Or(visitErr, err)
 }
@@ -39,8 +42,8 @@ func (s *Store) Records(ctx context.Context, span sparkledger.Span, visit func(s
 // A position is a place in the index of applications by time.
 type position struct{ start, end, id int64 }
 
-// inPage selects the next applications that overlap a span.
-const inPage = `(SELECT * FROM application INDEXED BY application_by_time
+// inPage selects the next applications that overlap a span, from the index alone.
+const inPage = `(SELECT id FROM application INDEXED BY application_by_time
 	WHERE (start_ms, end_ms, id) > (?1, ?2, ?3) AND start_ms <= ?4 AND end_ms >= ?5
 	ORDER BY start_ms, end_ms, id LIMIT 500) a`
 
@@ -50,7 +53,8 @@ func (s *Store) outlinePage(ctx context.Context, q *session, span sparkledger.Sp
 	args := []any{after.start, after.end, after.id, span.End.Add(-1).UnixMilli(), span.Start.UnixMilli()}
 	var page []*sparkledger.Record
 	byID := map[int64]*sparkledger.Record{}
-	err := q.each(ctx, `SELECT start_ms, end_ms, id, cluster, app_id FROM `+inPage+` ORDER BY start_ms, end_ms, id`, args,
+	err := q.each(ctx, `SELECT start_ms, end_ms, id, cluster, app_id FROM `+inPage+` CROSS JOIN application USING (id)
+		ORDER BY start_ms, end_ms, id`, args,
 		func(rows *sql.Rows) error {
 			record := &sparkledger.Record{}
 			err := rows.Scan(&after.start, &after.end, &after.id, &record.Cluster, &record.AppID)
