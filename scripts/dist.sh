@@ -18,10 +18,11 @@ for target; do
 	os=${target%/*}
 	arch=${target#*/}
 	name=sparkledger-$version-$os-$arch
-	mkdir "$staging/$name"
+	mkdir -p "$staging/$name/rules"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath \
 		-ldflags "-s -w -X sparkledger/internal/version.release=$version" -o "$staging/$name/" ./cmd/...
 	cp -R ./*.md docs examples "$staging/$name/"
+	cp -R rules/pages "$staging/$name/rules/" # the manual links to them
 	if [ "$os" = windows ]; then
 		archive=$name.zip
 		rm -f "$dist/$archive" # zip would add to it

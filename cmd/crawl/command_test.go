@@ -33,6 +33,7 @@ func TestWrongUsage(t *testing.T) {
 		{"logs --log-format=xml", "", "--log-format"},
 		{"--prune=0", "", "--prune: must be from 1"},
 		{"logs --prune=30", "", "do not crawl"},
+		{"logs --rate=2 ann:hush@" + host, "", "side by side"},
 		{"--prune", "", "--prune: needs a value"},
 		{host, "", "begins with http://"},
 		{"ann:hush@" + host, "", "begins with http://"},

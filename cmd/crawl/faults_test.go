@@ -32,6 +32,8 @@ func faultsOf(t *testing.T, whole []byte) map[string]fault {
 	return map[string]fault{
 		"429":              {status(429, "Retry-After", "0"), "HTTP 429"},
 		"503":              {status(503, "Retry-After", "0"), "HTTP 503"},
+		"502":              {status(502), "HTTP 502"},
+		"504":              {status(504), "HTTP 504"},
 		"500":              {status(500), "HTTP 500"},
 		"no reply":         {func(_ http.ResponseWriter, r *http.Request) { hang(r) }, "no reply within"},
 		"stalled body":     {half(hang), "stalled"},

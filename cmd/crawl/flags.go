@@ -79,13 +79,20 @@ func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
 		return nil, errAnswered
 	}
 	if err != nil {
-		return nil, errors.New(missingValue.ReplaceAllString(err.Error(), "needs a value"))
+		return nil, inPlainWords(err)
 	}
 	return &f, f.check()
 }
 
 // missingValue is how the parser words a flag at the end of the line.
 var missingValue = regexp.MustCompile(`expected .* but got "EOL" \(<EOL>\)`)
+
+func inPlainWords(err error) error {
+	if strings.HasPrefix(err.Error(), "unexpected argument") { // not quoted: it may hold a password
+		return errors.New("the sources must stand side by side, with no flag between them, and a flag takes one value")
+	}
+	return errors.New(missingValue.ReplaceAllString(err.Error(), "needs a value"))
+}
 
 func (f *flags) maintains() bool { return f.Backup != "" || f.Prune != nil }
 

@@ -68,14 +68,14 @@ func (k *check) checkHistoryServer(ctx context.Context, source Source) error {
 		}
 		k.sampled.add(run)
 	}
-	if strings.HasPrefix(attempts[0].AppID, "application_") && !k.hasResourceManager(source.cluster) {
-		k.note("these runs are on YARN; name its ResourceManager too (--yarn, or yarn under [[cluster]]) so that the cost ties to its accounts")
-	}
 	if whole > 0 {
 		k.ok("downloaded and read a sample of %s", count(whole, "log"))
 	}
 	if rebuilt > 0 {
 		k.note("%s of the sample: %s", count(rebuilt, "log"), fallbackNotice(fallback))
+	}
+	if strings.HasPrefix(attempts[0].AppID, "application_") && !k.hasResourceManager(source.cluster) {
+		k.note("these runs are on YARN; name its ResourceManager too (--yarn, or yarn under [[cluster]]) so that the cost ties to its accounts")
 	}
 	return nil
 }

@@ -62,6 +62,8 @@ func (c *Crawler) listHistoryServer(ctx context.Context, source Source) (*histor
 		err = fmt.Errorf("%w: no History Server answers at this address; check its port (usually 18080) and path. A ResourceManager goes after --yarn", err)
 	case errors.Is(err, remote.ErrForbidden):
 		err = fmt.Errorf("%w: %s", err, listingRefused)
+	case errors.Is(err, remote.ErrTooLarge):
+		err = fmt.Errorf("%w; shorten the listing with --since", err)
 	}
 	return client, attempts, err
 }

@@ -8,10 +8,10 @@ import (
 	"io"
 )
 
-// Lists are decoded one element at a time, so the limits on one value and on
-// the number of elements are what bound memory.
+// Lists are decoded one element at a time, so memory holds only what is kept of
+// each, and one value whole.
 const (
-	maxJSONBytes  = 1 << 30
+	maxJSONBytes  = 512 << 20
 	maxValueBytes = 16 << 20
 	maxElements   = 1_000_000
 )
