@@ -88,6 +88,9 @@ func (r *replay) line(line []byte) error {
 	}
 	r.events++
 	if handle := handlers[string(name)]; handle != nil {
+		if len(line) > maxLineValues && bytes.Count(line, []byte(",")) > maxLineValues {
+			return fmt.Errorf("%w: line %d has over %d values", ErrTooLarge, r.lines, maxLineValues)
+		}
 		if handle(r, line) != nil {
 			return r.badLine(string(name))
 		}

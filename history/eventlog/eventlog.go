@@ -105,7 +105,7 @@ func readPart(ctx context.Context, part file, replay *replay, budget *budget) er
 	return lines.finish()
 }
 
-var errNoEvent = errors.New("it does not begin with a Spark event")
+var errNoEvent = errors.New("its first line is not a Spark event")
 
 // logName matches the names that Spark gives to logs.
 var logName = regexp.MustCompile(`^(?:application_\d+_\d+|app-\d{14}-|local-\d{13}|spark-[0-9a-f]{32}|spark-application-|eventlog_v2_)` +
@@ -118,7 +118,7 @@ func (l Log) withoutEvents(cause error) error {
 	}
 	foreign := errors.Is(cause, errNoEvent) || errors.Is(cause, errEmpty)
 	if foreign && !logName.MatchString(strings.ToLower(filepath.Base(l.Path))) {
-		return ErrNotALog
+		return fmt.Errorf("%w: %w", ErrNotALog, cause)
 	}
 	if l.inProgress && errors.Is(cause, errEmpty) {
 		return ErrNotStarted

@@ -13,7 +13,8 @@ var ErrTooLarge = errors.New("too large")
 const (
 	defaultMaxBytes    = 64 << 30
 	maxLineBytes       = 64 << 20  // of an event that has to be decoded
-	maxSkippedBytes    = 1 << 30   // of one that does not
+	maxLineValues      = 1_000_000 // of the same; each may take 50 times its text in memory
+	maxSkippedBytes    = 1 << 30   // of one that need not be
 	maxWindowBytes     = 128 << 20 // what zstd's own command accepts
 	maxBlockBytes      = 32 << 20  // lz4-java's own limit; used for snappy too
 	maxZipMembers      = 100_000

@@ -79,7 +79,7 @@ func TestALargeForeignFileIsDismissedAtItsStart(t *testing.T) {
 	log := streamedLog(1<<40, filler(1<<40))
 	log.Path = "backup.img"
 	_, err := log.Read(t.Context(), Options{})
-	equal(t, err, ErrNotALog)
+	equal(t, errors.Is(err, ErrNotALog), true)
 }
 
 func TestSizeLimits(t *testing.T) {
@@ -102,6 +102,15 @@ func TestAnnouncedSizesAreRefusedBeforeAllocating(t *testing.T) {
 		if allocated > 16<<20 {
 			t.Errorf("%s allocated %d MiB", stored, allocated>>20)
 		}
+	}
+}
+
+func TestALineOfCountlessValuesIsRefusedBeforeDecoding(t *testing.T) {
+	s := newScript()
+	s.WriteString(`{"Event":"SparkListenerStageCompleted","Stage Info":{"RDD Info":[` + strings.Repeat("{},", maxLineValues) + "{}]}}\n")
+	allocated := allocatedBy(func() { refused(t, logOf("log", s.Bytes()), Options{}, "over 1000000 values") })
+	if allocated > 32<<20 {
+		t.Errorf("allocated %d MiB", allocated>>20)
 	}
 }
 

@@ -19,8 +19,8 @@ type lineWriter struct {
 	replay *replay
 	budget *budget
 
-	pending []byte // the start of a line whose end has not arrived
-	dropped int    // bytes of the current line that were let go
+	pending bytes.Buffer // the start of a line whose end has not arrived
+	dropped int          // bytes of the current line that were let go
 }
 
 func (w *lineWriter) Write(text []byte) (int, error) {
@@ -49,16 +49,17 @@ func (w *lineWriter) hold(piece []byte) error {
 		}
 		return nil
 	}
-	if len(w.pending)+len(piece) > maxLineBytes {
+	if w.pending.Len()+len(piece) > maxLineBytes {
 		return w.tooLong(maxLineBytes)
 	}
-	wasShort := len(w.pending) < longLine
-	w.pending = append(w.pending, piece...)
-	if !wasShort || len(w.pending) < longLine {
+	wasShort := w.pending.Len() < longLine
+	w.pending.Write(piece)
+	if !wasShort || w.pending.Len() < longLine {
 		return nil
 	}
-	if name, ok := leadingEventName(w.pending); ok && handlers[string(name)] == nil {
-		w.dropped, w.pending = len(w.pending), w.pending[:0]
+	if name, ok := leadingEventName(w.pending.Bytes()); ok && handlers[string(name)] == nil {
+		w.dropped = w.pending.Len()
+		w.pending.Reset()
 	} else if !ok && w.replay.events == 0 {
 		return errNoEvent
 	}
@@ -70,18 +71,19 @@ func (w *lineWriter) tooLong(limit int64) error {
 }
 
 func (w *lineWriter) endLine(line []byte) error {
-	if len(w.pending) > 0 || w.dropped > 0 {
+	if w.pending.Len() > 0 || w.dropped > 0 {
 		if err := w.hold(line); err != nil {
 			return err
 		}
-		line, w.pending, w.dropped = w.pending, w.pending[:0], 0
+		line, w.dropped = w.pending.Bytes(), 0
+		defer w.pending.Reset()
 	}
 	return w.replay.line(line)
 }
 
 // finish replays a last line that lacks its line end, unless it is cut.
 func (w *lineWriter) finish() error {
-	last := bytes.TrimSpace(w.pending)
+	last := bytes.TrimSpace(w.pending.Bytes())
 	if bytes.HasPrefix(last, []byte("{")) && !json.Valid(last) {
 		return io.ErrUnexpectedEOF
 	}
