@@ -25,7 +25,7 @@ func TestWrongUsage(t *testing.T) {
 	cluster := fmt.Sprintf("[[cluster]]\nname='prod'\nhistory=%q\n", server.URL)
 	for _, tc := range []struct{ args, config, words string }{
 		{"", "", "nothing to crawl"},
-		{"--sinse=2026-12-14", "", "unknown flag --sinse"},
+		{"--until=2026-12-14", "", "unknown flag --until"},
 		{"logs --since=14.12.2026", "", "is not a day such as 2026-12-14"},
 		{"logs --rate=0", "", "--rate: must be from"},
 		{"logs --rate=NaN", "", "--rate: must be from"},

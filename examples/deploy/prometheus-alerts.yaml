@@ -19,3 +19,9 @@ groups:
         expr: max_over_time(sparkledger_crawl_gap_seconds[1d]) > 0
         annotations:
           summary: "{{ $labels.source }} may have forgotten applications before they were crawled."
+      # A History Server that has stopped scanning, or watches the wrong folder, still answers.
+      - alert: SparkledgerNothingNew
+        expr: max_over_time(sparkledger_crawl_read[1d]) == 0
+        for: 2d
+        annotations:
+          summary: "{{ $labels.source }} has had no new application for days. Check that jobs still log to it."
