@@ -1,0 +1,158 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sparkledger"
+	"sparkledger/internal/demo"
+	rt "sparkledger/internal/report/reporttest"
+	"sparkledger/internal/sheet/sheettest"
+	"sparkledger/templates"
+)
+
+// A recalculation is a workbook for LibreOffice to calculate, and the one whose
+// stored results it must arrive at.
+type recalculation struct {
+	name  string
+	parts map[string]string
+	want  *sheettest.Workbook
+}
+
+func unedited(name string, book *sheettest.Workbook) recalculation {
+	return recalculation{name, book.Parts(), book}
+}
+
+func TestLibreOfficeCalculatesWhatIsStored(t *testing.T) {
+	dir := t.TempDir()
+	cases := slices.Concat(demoWorkbooks(t), awkwardWorkbooks(t))
+	args := []string{"-env:UserInstallation=file://" + dir + "/profile", "--headless", "--convert-to", "xlsx", "--outdir", "calculated"}
+	for _, c := range cases {
+		writeText(t, filepath.Join(dir, c.name+".xlsx"), withoutResults(t, c.parts))
+		args = append(args, c.name+".xlsx")
+	}
+	mustRun(t, dir, "soffice", args...)
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			compareResults(t, sheettest.Open(t, filepath.Join(dir, "calculated", c.name+".xlsx")), c.want)
+		})
+	}
+}
+
+func demoWorkbooks(t *testing.T) []recalculation {
+	dir := t.TempDir()
+	if _, err := demo.Build(t.Context(), filepath.Join(projectRoot, "examples/logs"), dir, rt.Now); err != nil {
+		t.Fatal(err)
+	}
+	report := func(file string, args ...string) *sheettest.Workbook {
+		mustRun(t, dir, binary(t, "report"), args...)
+		return sheettest.Open(t, filepath.Join(dir, "reports", file))
+	}
+	fleet := report("2026-W51/fleet.xlsx", "--week", rt.Week)
+	cases := []recalculation{
+		unedited("fleet", fleet),
+		unedited("team", sheettest.Open(t, filepath.Join(dir, "reports/2026-W51/teams/Sales.xlsx"))),
+		unedited("two-rates", report("2026-10-26_2026-11-08/fleet.xlsx", "--from", "2026-10-26", "--to", "2026-11-08")),
+		unedited("empty", report("2026-W20/fleet.xlsx", "--week", "2026-W20")),
+	}
+
+	// Doubling the prices on Rates must give the workbook that doubling them in the
+	// configuration does. Keeping their proportions keeps the order of its rows.
+	const ratesSheet = "xl/worksheets/sheet8.xml"
+	edited, configuration := fleet.Parts(), readText(t, filepath.Join(dir, "sparkledger.toml"))
+	for price, doubled := range map[string]string{"0.048": "0.096", "0.0053": "0.0106", "0.94": "1.88", "0.19": "0.38"} {
+		edited[ratesSheet] = replaceOnce(t, edited[ratesSheet], "<v>"+price+"</v>", "<v>"+doubled+"</v>")
+		configuration = replaceOnce(t, configuration, "= "+price+"\n", "= "+doubled+"\n")
+	}
+	writeText(t, filepath.Join(dir, "sparkledger.toml"), configuration)
+	return append(cases, recalculation{"repriced", edited, report("2026-W51/fleet.xlsx", "--week", rt.Week)})
+}
+
+func replaceOnce(t *testing.T, text, old, replacement string) string {
+	t.Helper()
+	if count := strings.Count(text, old); count != 1 {
+		t.Fatalf("%q occurs %d times", old, count)
+	}
+	return strings.Replace(text, old, replacement, 1)
+}
+
+// awkwardWorkbooks have names that SUMIFS would take for wildcards, YARN's
+// accounts, failures, and runs grouped as they are past the row limit.
+func awkwardWorkbooks(t *testing.T) (cases []recalculation) {
+	fleet := rt.Crawled(t)
+	failed := fleet.Run("failed", "a", rt.At(6, 0), 1, rt.Failed)
+	fleet.Account(sparkledger.Application{ID: failed.AppID, FinalStatus: "FAILED", Start: failed.Start, End: failed.End, MiBSeconds: 4e7})
+	fleet.Account(sparkledger.Application{Name: "tez", FinalStatus: "KILLED", Start: failed.Start, End: failed.End, MiBSeconds: 1e7, VcoreSeconds: 900})
+	fleet.Daily("before", "a", -7, 2, 1)
+	report := fleet.Report("actions = {minimum = 20}\n" + fleet.Hostile())
+	for name, detailFile := range map[string]string{"hostile": "", "grouped": "runs.csv"} {
+		var file bytes.Buffer
+		if err := templates.WriteWorkbook(&file, report, detailFile); err != nil {
+			t.Fatal(err)
+		}
+		cases = append(cases, unedited(name, sheettest.Read(t, file.Bytes())))
+	}
+	return cases
+}
+
+var storedResult = regexp.MustCompile(`</f><v>[^<]*</v>`)
+
+// withoutResults packs a workbook's parts. LibreOffice would trust a stored result.
+func withoutResults(t *testing.T, parts map[string]string) string {
+	var file strings.Builder
+	archive := zip.NewWriter(&file)
+	for name, part := range parts {
+		if part = storedResult.ReplaceAllString(part, "</f>"); strings.Count(part, "</f>") != strings.Count(part, "</f></c>") {
+			t.Fatalf("%s still holds a result", name)
+		}
+		member, err := archive.Create(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := io.WriteString(member, part); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := archive.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return file.String()
+}
+
+func compareResults(t *testing.T, got, want *sheettest.Workbook) {
+	var formulas int
+	for _, sheet := range want.GetSheetList() {
+		calculated := map[string]sheettest.Cell{}
+		for _, cell := range slices.Concat(got.Cells(sheet)...) {
+			calculated[cell.Ref] = cell
+		}
+		for _, cell := range slices.Concat(want.Cells(sheet)...) {
+			result := calculated[cell.Ref]
+			if (cell.Formula == "") != (result.Formula == "") || cell.Formula != "" && !sameResult(result, cell) {
+				t.Errorf("%s: LibreOffice gives %+v for %+v", sheet, result, cell)
+			}
+			if cell.Formula != "" {
+				formulas++
+			}
+		}
+	}
+	if formulas == 0 && !strings.Contains(got.Text("Summary"), "No runs were recorded") {
+		t.Error("the workbook has no formulas")
+	}
+	t.Logf("%d formulas", formulas)
+}
+
+func sameResult(a, b sheettest.Cell) bool {
+	x, isNumber := a.Number()
+	y, alsoNumber := b.Number()
+	return a.Value == b.Value || isNumber && alsoNumber && math.Abs(x-y) <= 1e-8*max(1, math.Abs(y))
+}

@@ -1,0 +1,250 @@
+package templates_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sparkledger"
+	"sparkledger/internal/report"
+	rt "sparkledger/internal/report/reporttest"
+	"sparkledger/internal/sheet/sheettest"
+	"sparkledger/store"
+	"sparkledger/templates"
+)
+
+var sheets = []string{"Summary", "Actions", "Teams", "Jobs", "Fixed", "Trend", "Runs", "Rates", "Checks", "About"}
+
+var unsound = regexp.MustCompile(`NaN|[+-]Inf|#REF|%!|DIFFERS \{|\{(total )?[a-z]+[A-Za-z]*\}[^ \n]`)
+
+// workbookOf also checks what must hold of every workbook.
+func workbookOf(t *testing.T, r *report.Report, detailFile string) *sheettest.Workbook {
+	t.Helper()
+	var out bytes.Buffer
+	if err := templates.WriteWorkbook(&out, r, detailFile); err != nil {
+		t.Fatal(err)
+	}
+	book := sheettest.Read(t, out.Bytes())
+	if got := book.GetSheetList(); !slices.Equal(got, sheets) {
+		t.Fatalf("the sheets are %v", got)
+	}
+	for name, part := range book.Parts() {
+		if err := wellFormed(part); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		if strings.Contains(part, `state="hidden"`) || strings.Contains(name, "worksheets") && strings.Contains(part, " hidden=") {
+			t.Errorf("%s hides something", name)
+		}
+	}
+	for _, name := range sheets {
+		if fault := unsound.FindString(book.Text(name)); fault != "" {
+			t.Errorf("%s holds %s:\n%s", name, fault, book.Text(name))
+		}
+	}
+	return book
+}
+
+func wellFormed(text string) error {
+	for decoder := xml.NewDecoder(strings.NewReader(text)); ; {
+		if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in\n%s", part, text)
+		}
+	}
+}
+
+func wantTotals(t *testing.T, book *sheettest.Workbook, header string, want float64, sheets ...string) {
+	t.Helper()
+	for _, name := range sheets {
+		total, cells := book.Column(name, header)
+		stored, _ := total.Number()
+		var sum float64
+		for _, cell := range cells {
+			number, _ := cell.Number()
+			sum += number
+		}
+		if math.Abs(stored-want) > 1e-9 || math.Abs(sum-want) > 1e-9 || total.Formula == "" {
+			t.Errorf("%s of %s is %+v over rows of %v, want a formula giving %v", header, name, total, sum, want)
+		}
+	}
+}
+
+const teams = `team = [
+	{name = "Sales", users = ["sales"], cost_centre = "4100", monthly_budget = 310},
+	{name = "Zebra", users = ["zuser"], cost_centre = "zcentre", monthly_budget = 7777777, mail = ["zmail@example.com"]},
+]
+snooze = [{job = "zsnoozed", reason = "zreason", until = 2027-01-01}]
+invoice = [{period = "2026-W51", amount = 8888888}]
+cluster = [{name = "prod"}, {name = "zcluster", history = "https://zhistory.example.com"}]
+[[rate]]
+cluster = "zcluster"
+source = "zsource"
+core_hour = 1
+gib_hour = 0.1
+` + rt.Rate
+
+// company costs 84 in Sales, 6 in Unassigned and 210 in Zebra, all of whose names start with z.
+func company(t *testing.T) *report.Ledger {
+	f := rt.Crawled(t)
+	f.Daily("orders", "sales", -9, 6, 1, rt.Idle)
+	f.Run("Spark shell", "zstranger", rt.At(1, 0), 1)
+	z := f.On("zcluster").CrawlAt(rt.At(-365, 0), rt.Now)
+	z.Daily("zopen", "zuser", -9, 6, 1, rt.Idle, rt.Set("spark.yarn.queue", "zqueue"))
+	z.Daily("zsnoozed", "zuser", 0, 6, 1, rt.Idle)
+	z.Daily("zfixed", "zuser", -9, -1, 1, rt.Idle)
+	z.Daily("zfixed", "zuser", 0, 6, 1, rt.Set("spark.sql.zsetting", "1"))
+	unread := store.Fetch{Cluster: rt.Cluster, Source: "files", Key: "zunread", At: rt.Now, Error: "zerror"}
+	if err := f.DB.SaveFetch(t.Context(), unread); err != nil {
+		t.Fatal(err)
+	}
+	return f.Ledger(teams, rt.Week)
+}
+
+func TestTotalsAgreeOnEverySheet(t *testing.T) {
+	r := company(t).Report("")
+	for _, detailFile := range []string{"", "runs.csv"} {
+		book := workbookOf(t, r, detailFile)
+		wantTotals(t, book, "Cost (USD)", 300, "Teams", "Jobs", "Runs", "Rates")
+		wantTotals(t, book, "Possible saving (USD)", r.Total.Saving.Cost(), "Teams", "Jobs", "Runs")
+		wantTotals(t, book, "Saving (USD)", r.Total.Saving.Cost(), "Actions")
+		wantAll(t, book.Text("Summary"), "300.00 {=SUM(RunCost)}", "42.00 {=SUM(FixedSaving)}", "All 6 agree.")
+		wantAll(t, book.Text("Trend"), "300.00 {=SUM(")
+		wantAll(t, book.Text("Teams"), "70.00 | 120% {", "zstranger")
+		wantAll(t, book.Text("Checks"), "8,888,588.00")
+	}
+}
+
+func TestATeamsWorkbookAndMailHoldNothingOfAnotherTeam(t *testing.T) {
+	ledger := company(t)
+	everything := func(team string) string {
+		r := ledger.Report(team)
+		var all strings.Builder
+		for _, part := range workbookOf(t, r, "").Parts() {
+			all.WriteString(part)
+		}
+		if err := errors.Join(templates.WriteHTML(&all, r), r.WriteJSON(&all), r.WriteRunsCSV(&all), r.WriteFindingsCSV(&all)); err != nil {
+			t.Fatal(err)
+		}
+		return all.String()
+	}
+	fleet, sales := everything(""), everything("Sales")
+	for _, secret := range []string{
+		"Zebra", "zuser", "zcentre", "zopen", "zsnoozed", "zreason", "zfixed", "zsetting", "zqueue", "zcluster", "zhistory",
+		"zsource", "zstranger", "zunread", "zerror", "8888888", "<v>300</v>", "<v>210</v>",
+	} {
+		if !strings.Contains(fleet, secret) || strings.Contains(sales, secret) {
+			t.Errorf("%s: in the fleet's %v, in the team's %v", secret, strings.Contains(fleet, secret), strings.Contains(sales, secret))
+		}
+	}
+	wantTotals(t, workbookOf(t, ledger.Report("Sales"), ""), "Cost (USD)", 84, "Teams", "Jobs", "Runs", "Rates")
+}
+
+func TestHostileNamesStayTextAndOutOfFormulas(t *testing.T) {
+	f := rt.Crawled(t)
+	book := workbookOf(t, f.Report(f.Hostile()), "")
+	for sheet, header := range map[string]string{"Teams": "Team", "Jobs": "Team", "Actions": "Team", "Runs": "Name"} {
+		_, cells := book.Column(sheet, header)
+		for _, name := range rt.HostileNames {
+			if !slices.ContainsFunc(cells, func(c sheettest.Cell) bool { return c.Value == report.Printable(name) && c.Formula == "" }) {
+				t.Errorf("%s lacks the text %q", sheet, name)
+			}
+		}
+	}
+	for _, sheet := range sheets {
+		for _, cell := range slices.Concat(book.Cells(sheet)...) {
+			for _, name := range rt.HostileNames {
+				if strings.Contains(cell.Formula, `"`+name+`"`) {
+					t.Errorf("%s!%s has %q in its formula", sheet, cell.Ref, name)
+				}
+			}
+		}
+	}
+}
+
+func TestAnEmptyWeekSaysSoAndShowsNoZero(t *testing.T) {
+	f := rt.Crawled(t)
+	wantAll(t, workbookOf(t, f.Report(""), "").Text("Summary"), "The database holds no runs yet", "Unknown")
+
+	f.Daily("orders", "a", -20, -8, 1)
+	book := workbookOf(t, f.Report(""), "")
+	for _, sheet := range []string{"Summary", "Teams", "Jobs", "Runs", "Checks"} {
+		wantAll(t, book.Text(sheet), "No runs were recorded in this week", "2026-W48 to 2026-W49")
+		if strings.Contains(book.Text(sheet), "0.00") {
+			t.Errorf("%s shows a zero:\n%s", sheet, book.Text(sheet))
+		}
+	}
+}
+
+func TestZerosMakeNoNaN(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("instant", "a", -7, 6, 0)
+	f.Account(sparkledger.Application{Name: "never ran", Start: rt.At(1, 0), End: rt.At(1, 0)})
+	const zeroBudget = "team = [{name = 'A', users = ['a'], monthly_budget = 0}, {name = 'Idle', users = ['b']}]\n"
+	check := func(configuration string) {
+		ledger := f.Ledger(zeroBudget+configuration, rt.Week)
+		for _, team := range []string{"", "Idle"} {
+			r := ledger.Report(team)
+			workbookOf(t, r, "")
+			var text strings.Builder
+			if err := errors.Join(templates.WriteText(&text, r), r.WriteJSON(&text)); err != nil || unsound.MatchString(text.String()) {
+				t.Errorf("%v in\n%s", err, &text)
+			}
+		}
+	}
+	check(rt.Rate)
+	f.Daily("orders", "a", -7, 6, 1, rt.Idle)
+	check("rate = [{core_hour = 0, gib_hour = 0}]")
+}
+
+func TestEverySheetSaysThatAPeriodIsPartialAndItsPricesPlaceholders(t *testing.T) {
+	f := rt.New(t).CrawlAt(rt.Now)
+	f.Daily("orders", "a", 3, 6, 1)
+	book := workbookOf(t, f.Ledger("team = [{name = 'A', users = ['a'], monthly_budget = 9}]", rt.Week).Report(""), "")
+	for _, sheet := range sheets {
+		wantAll(t, book.Text(sheet), "Partial", "Prices are placeholders")
+	}
+	wantAll(t, book.Text("Summary"), "Not compared")
+	wantAll(t, book.Text("Trend"), "W51*", "the records begin on 17 Dec 2026")
+	wantAll(t, book.Text("Teams"), "| partial\n")
+}
+
+func TestTimesAreLocalDates(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Run("orders", "a", rt.At(0, 11), 1)
+	book := workbookOf(t, f.Report("timezone = 'Europe/Berlin'"), "")
+	if _, cells := book.Column("Runs", "Start"); cells[0].Value != "46370.5" {
+		t.Errorf("noon on 14 December 2026 is stored as %q", cells[0].Value)
+	}
+}
+
+func TestTheDigestEscapesNamesAndItsSubjectIsOneLine(t *testing.T) {
+	f := rt.Crawled(t)
+	ledger := f.Ledger(f.Hostile()+rt.Rate, rt.Week)
+	for _, team := range rt.HostileNames {
+		r := ledger.Report(team)
+		var html, text strings.Builder
+		if err := errors.Join(templates.WriteHTML(&html, r), templates.WriteText(&text, r)); err != nil {
+			t.Fatal(err)
+		}
+		wantAll(t, text.String(), report.Printable(team), "--conf spark.dynamicAllocation.enabled=true")
+		if strings.Contains(html.String(), `<b>"bold"`) || strings.ContainsAny(templates.Subject(r), "\a\r\n") || strings.ContainsAny(text.String(), "\a\r") {
+			t.Errorf("%q: subject %q\n%s", team, templates.Subject(r), &html)
+		}
+	}
+}
