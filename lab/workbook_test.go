@@ -111,7 +111,8 @@ func withoutResults(t *testing.T, parts map[string]string) string {
 	var file strings.Builder
 	archive := zip.NewWriter(&file)
 	for name, part := range parts {
-		if part = storedResult.ReplaceAllString(part, "</f>"); strings.Count(part, "</f>") != strings.Count(part, "</f></c>") {
+		part = storedResult.ReplaceAllString(part, "</f>")
+		if strings.HasPrefix(name, "xl/worksheets/") && strings.Count(part, "</f>") != strings.Count(part, "</f></c>") {
 			t.Fatalf("%s still holds a result", name)
 		}
 		member, err := archive.Create(name)

@@ -72,7 +72,7 @@ func TestByDefaultTheLastCompleteWeekIsWrittenForEveryTeam(t *testing.T) {
 	invoke(t).want(t, 0, "90.00 USD for 8 runs, +7.1% on the week before", "")
 	wantFiles(t, "2026-W51/fleet.xlsx", "2026-W51/teams/Sales.xlsx", "2026-W51/teams/Unassigned.xlsx", "2026-W51/teams/Web.xlsx")
 
-	write(t, "sparkledger.toml", teams+rt.Rate+"[[team]]\nname = 'Web'\nusers = ['ann']")
+	write(t, "sparkledger.toml", strings.Replace(teams, `["web"]`, `["web", "ann"]`, 1)+rt.Rate)
 	invoke(t).want(t, 0, "90.00 USD", "Unassigned.xlsx is from an earlier report")
 }
 

@@ -36,7 +36,7 @@ func startRelay(t *testing.T) *relay {
 	r := &relay{listener: listener}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			r.serve(textproto.NewConn(conn))
+			go r.serve(textproto.NewConn(conn))
 		}
 	}()
 	return r
@@ -45,8 +45,8 @@ func startRelay(t *testing.T) *relay {
 func (r *relay) serve(conn *textproto.Conn) {
 	defer conn.Close()
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.connections++
+	r.mu.Unlock()
 	var to string
 	for reply := "220 ready"; conn.PrintfLine("%s", reply) == nil; {
 		line, err := conn.ReadLine()
@@ -63,7 +63,9 @@ func (r *relay) serve(conn *textproto.Conn) {
 		case line == "DATA":
 			_ = conn.PrintfLine("354 go on")
 			body, _ := conn.ReadDotBytes()
+			r.mu.Lock()
 			r.to, r.bodies = append(r.to, to), append(r.bodies, string(body))
+			r.mu.Unlock()
 		}
 	}
 }
