@@ -101,11 +101,11 @@ func (c *command) run(ctx context.Context) error {
 	if c.JSON {
 		return c.printJSON(ledger)
 	}
-	parcels, err := c.writeFiles(ctx, ledger)
-	if err != nil || !c.Send {
+	editions := c.editionsOf(ledger)
+	if err := c.writeFiles(ctx, editions); err != nil || !c.Send {
 		return err
 	}
-	return c.send(ctx, db, parcels)
+	return c.send(ctx, db, editions)
 }
 
 // prepare checks all that the user gave before any work is done.

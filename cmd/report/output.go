@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"sparkledger/internal/config"
 	"sparkledger/internal/mail"
@@ -23,49 +24,60 @@ func (c *command) printJSON(ledger *report.Ledger) error {
 	return r.WriteJSON(c.stdout)
 }
 
-// writeFiles writes the fleet's files and each team's, or only those of --team,
-// and returns what --send would mail.
-func (c *command) writeFiles(ctx context.Context, ledger *report.Ledger) ([]mail.Parcel, error) {
+// An edition is one reader's report, and the files that hold it.
+type edition struct {
+	report *report.Report
+	mail   []string
+	paths  []string // the workbook's first
+}
+
+// editionsOf gives the fleet's and each team's, or only that of --team.
+func (c *command) editionsOf(ledger *report.Ledger) (editions []*edition) {
 	readers := append([]config.Account{{Mail: c.config.Mail.Finance}}, ledger.Accounts()...)
 	if c.Team != "" {
 		readers = []config.Account{ledger.Account(c.Team)}
 	}
+	for _, reader := range readers {
+		editions = append(editions, &edition{report: ledger.Report(reader.Name), mail: reader.Mail})
+	}
+	return editions
+}
+
+func (c *command) writeFiles(ctx context.Context, editions []*edition) error {
 	folder := publish.Folder{Path: c.Out, CSV: c.CSV}
-	var parcels []mail.Parcel
-	var written []string
-	for i, reader := range readers {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		r := ledger.Report(reader.Name)
-		paths, err := folder.Write(r)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			if err := templates.WriteText(c.stdout, r); err != nil {
-				return nil, err
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(2) // the teams' files together take as long as the fleet's
+	for _, e := range editions {
+		writers.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				e.paths, err = folder.Write(e.report)
 			}
-			fmt.Fprintln(c.stdout)
-		}
-		for _, path := range paths {
-			fmt.Fprintln(c.stdout, "Wrote", path)
-		}
-		written = append(written, paths...)
-		// Finance hears of an empty period, since it may mean that crawling has stopped.
-		if r.Team == "" || r.Total.Runs > 0 {
-			parcels = append(parcels, mail.Parcel{Report: r, Workbook: paths[0], To: reader.Mail})
-		}
+			return err
+		})
+	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	if err := templates.WriteText(c.stdout, editions[0].report); err != nil {
+		return err
+	}
+	fmt.Fprintln(c.stdout)
+	var written []string
+	for _, e := range editions {
+		written = append(written, e.paths...)
+	}
+	for _, path := range written {
+		fmt.Fprintln(c.stdout, "Wrote", path)
 	}
 	if c.Team == "" {
-		for _, path := range folder.Leftovers(parcels[0].Report.Period.Period, written) {
+		for _, path := range folder.Leftovers(editions[0].report.Period.Period, written) {
 			fmt.Fprintf(c.stderr, "Note: %s is from an earlier report, and may be out of date.\n", path)
 		}
 	}
-	return parcels, nil
+	return nil
 }
 
-func (c *command) send(ctx context.Context, db *store.Store, parcels []mail.Parcel) error {
+func (c *command) send(ctx context.Context, db *store.Store, editions []*edition) error {
 	lock := flock.New(c.DB + "-mail.lock")
 	locked, err := lock.TryLock()
 	if err != nil {
@@ -75,6 +87,13 @@ func (c *command) send(ctx context.Context, db *store.Store, parcels []mail.Parc
 		return errors.New("another report is sending mail from this database")
 	}
 	defer lock.Close()
+	var parcels []mail.Parcel
+	for _, e := range editions {
+		// Finance hears of an empty period, since it may mean that crawling has stopped.
+		if e.report.Team == "" || e.report.Total.Runs > 0 {
+			parcels = append(parcels, mail.Parcel{Report: e.report, Workbook: e.paths[0], To: e.mail})
+		}
+	}
 	sender := mail.Sender{Config: &c.config.Mail, DB: db, Out: c.stdout, DryRun: c.DryRun, Again: c.Resend}
 	return sender.Send(ctx, parcels)
 }

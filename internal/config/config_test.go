@@ -124,6 +124,10 @@ func TestErrorsNameTheLineAndTheKey(t *testing.T) {
 	)
 	for _, c := range []struct{ text, want string }{
 		{"curency = 'EUR'", "1: curency: unknown key"},
+		{rate + "currency = 'EUR'", "4: rate.currency: unknown key; it belongs above the first table"},
+		{"[[cluster]]\nca_file = 'a'", "2: cluster.ca_file: unknown key; it belongs under [cluster.connection] or under [mail]"},
+		{"[connection]\nuser = 'a'", "1: connection: unknown key; it belongs under [[cluster]]"},
+		{"[mail]\npassword = 'a'", "2: mail.password: unknown key; a secret stays out of this file, so give password_file or password_env"},
 		{"currency = '€'", "1: currency: \"€\" is not a three-letter code"},
 		{"timezone = 'Berlin'", "1: timezone:"},
 		{"timezone = 'Local'", "1: timezone:"},

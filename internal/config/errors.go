@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
 	"strings"
 	"unicode"
@@ -120,7 +121,7 @@ func decodeError(name string, text []byte, err error) error {
 		var unknown []error
 		for _, e := range strict.Errors {
 			line, _ := e.Position()
-			unknown = append(unknown, fmt.Errorf("%s:%d: %s: unknown key", name, line, strings.Join(e.Key(), ".")))
+			unknown = append(unknown, fmt.Errorf("%s:%d: %s: unknown key%s", name, line, strings.Join(e.Key(), "."), hintFor(e.Key())))
 		}
 		return errors.Join(unknown...)
 	}
@@ -141,6 +142,42 @@ func decodeError(name string, text []byte, err error) error {
 		}
 	}
 	return fmt.Errorf("%s:%d: %s", name, line, message)
+}
+
+// hintFor helps with an unknown key that is a secret, or that is known elsewhere.
+func hintFor(key toml.Key) string {
+	last := key[len(key)-1]
+	if last == "password" || last == "token" {
+		return fmt.Sprintf("; a secret stays out of this file, so give %s_file or %[1]s_env", last)
+	}
+	if tables := tablesWith(last, reflect.TypeFor[Config](), ""); len(tables) > 0 && len(tables) <= 3 {
+		return "; it belongs " + strings.Join(tables, " or ")
+	}
+	return ""
+}
+
+// tablesWith says where a key may stand, in or below the table with the given header.
+func tablesWith(key string, table reflect.Type, header string) (places []string) {
+	for field := range table.Fields() {
+		name, inner := field.Tag.Get("toml"), field.Type
+		switch {
+		case name == "":
+			continue
+		case name == key && header == "":
+			places = append(places, "above the first table")
+		case name == key:
+			places = append(places, "under "+header)
+		}
+		brackets := "[%s]"
+		if inner.Kind() == reflect.Slice {
+			brackets, inner = "[[%s]]", inner.Elem()
+		}
+		if inner.Kind() == reflect.Struct {
+			path := strings.TrimPrefix(strings.Trim(header, "[]")+"."+name, ".")
+			places = append(places, tablesWith(key, inner, fmt.Sprintf(brackets, path))...)
+		}
+	}
+	return places
 }
 
 // slipIn names a slip of typing or pasting at a fault of syntax, for which the

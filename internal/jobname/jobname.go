@@ -42,6 +42,7 @@ var (
 )
 
 const (
+	digits     = "0123456789"
 	removed    = "\x00"
 	separators = "-_ .:/=@,"
 )
@@ -51,31 +52,58 @@ const (
 // step_1 and step_2, are different jobs. The result may be empty.
 func Strip(name string) string {
 	name = strings.TrimSpace(name)
-	if !strings.ContainsAny(name, "0123456789") {
+	if !strings.ContainsAny(name, digits) {
 		return name
 	}
-	marked := uuid.ReplaceAllString(name, removed)
-	marked = spelledMoment.ReplaceAllString(marked, removed)
-	// A match uses up the separator that a second date would start from.
-	for range 2 {
-		marked = moment.ReplaceAllString(marked, "${1}"+removed+"${2}")
+	// A report strips every name of a quarter, and most have only one date. So a
+	// step is skipped once no digit is left, or where a cheap test rules it out.
+	for _, step := range []func(string) string{markUUIDs, markSpelledMoments, markMoments, markMoments, markCounters, markSerials} {
+		if name = step(name); !strings.ContainsAny(name, digits) {
+			break
+		}
 	}
-	marked = counter.ReplaceAllString(marked, "${1}"+removed+"${2}")
-	marked = word.ReplaceAllStringFunc(marked, func(w string) string {
+	return closeHoles(name)
+}
+
+func markUUIDs(name string) string {
+	const length, dashes = 36, 4
+	if len(name) < length || strings.Count(name, "-")+strings.Count(name, "_") < dashes {
+		return name
+	}
+	return uuid.ReplaceAllString(name, removed)
+}
+
+func markSpelledMoments(name string) string {
+	if !strings.Contains(name, " ") {
+		return name
+	}
+	return spelledMoment.ReplaceAllString(name, removed)
+}
+
+// markMoments runs twice, because a match uses up the separator that a second
+// date would start from.
+func markMoments(name string) string {
+	first := strings.IndexAny(name, digits)
+	return name[:first] + moment.ReplaceAllString(name[first:], "${1}"+removed+"${2}")
+}
+
+func markCounters(name string) string { return counter.ReplaceAllString(name, "${1}"+removed+"${2}") }
+
+func markSerials(name string) string {
+	return word.ReplaceAllStringFunc(name, func(w string) string {
 		if isSerial(w) {
 			return removed
 		}
 		return w
 	})
-	return closeHoles(marked)
 }
 
 // isSerial reports whether a word is a long or padded number, or a hash.
 func isSerial(w string) bool {
-	if strings.Trim(w, "0123456789") == "" {
+	if strings.Trim(w, digits) == "" {
 		return len(w) >= 4 || len(w) == 3 && w[0] == '0'
 	}
-	return len(w) >= 8 && strings.Trim(w, "0123456789abcdef") == "" && strings.ContainsAny(w, "0123456789")
+	return len(w) >= 8 && strings.Trim(w, digits+"abcdef") == "" && strings.ContainsAny(w, digits)
 }
 
 // closeHoles leaves one separator where a part was removed from the middle.

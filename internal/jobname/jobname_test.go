@@ -81,6 +81,6 @@ func TestGenericNames(t *testing.T) {
 
 func BenchmarkStrip(b *testing.B) {
 	for b.Loop() {
-		jobname.Strip("sessionise_clicks_v2_2026-12-14T02:00:00")
+		jobname.Strip("sessionise_clicks_2026-12-14T02:00:00")
 	}
 }

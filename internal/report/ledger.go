@@ -3,8 +3,11 @@ package report
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"sparkledger"
 	"sparkledger/internal/config"
@@ -16,6 +19,8 @@ const (
 	trendPeriods = 13
 	// leadIn is scanned before the trend, to learn whether its first period is whole.
 	leadIn = 48 * time.Hour
+	// mostJudges bounds the memory, since each holds one job's runs in full.
+	mostJudges = 4
 )
 
 // A Ledger is a period's runs, priced and judged, with the history behind them.
@@ -44,7 +49,7 @@ type teamState struct {
 }
 
 // Build reads one snapshot of the database. Outlines are streamed for the costs;
-// only the runs to be judged are loaded in full, one job at a time.
+// only the runs to be judged are loaded in full, a few jobs at a time.
 func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
 	l := &Ledger{
 		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()), accounts: cfg.Accounts(p),
@@ -58,12 +63,26 @@ func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Pe
 	if err := db.Records(ctx, span, l.scan); err != nil {
 		return nil, fmt.Errorf("read the runs: %w", err)
 	}
-	for _, job := range l.jobs {
-		if err := l.judge(ctx, db, job); err != nil {
-			return nil, fmt.Errorf("judge job %q: %w", job.Name, err)
-		}
+	if err := l.judgeAll(ctx, db); err != nil {
+		return nil, err
 	}
 	return l, nil
+}
+
+// judgeAll judges jobs side by side. Each changes only its own job, and reads
+// a ledger that the scan has completed.
+func (l *Ledger) judgeAll(ctx context.Context, db *store.Store) error {
+	judges, ctx := errgroup.WithContext(ctx)
+	judges.SetLimit(min(runtime.GOMAXPROCS(0), mostJudges))
+	for _, job := range l.jobs {
+		judges.Go(func() error {
+			if err := l.judge(ctx, db, job); err != nil {
+				return fmt.Errorf("judge job %q: %w", job.Name, err)
+			}
+			return nil
+		})
+	}
+	return judges.Wait()
 }
 
 // periodsFor ends with p. A report on everything has its last weeks as its trend.
