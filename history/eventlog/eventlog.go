@@ -19,8 +19,8 @@ import (
 type Options struct {
 	// Properties names Spark properties to keep beside the allow-list.
 	Properties []string
-	// MaxBytes limits the decoded size of one log. Zero means 64 GiB.
-	MaxBytes int64
+
+	maxBytes int64 // lowers the limit on a log's decoded size, for tests
 }
 
 // ErrNotALog is wrapped by the error for a file that has neither the content
@@ -47,7 +47,7 @@ func (l Log) Read(ctx context.Context, options Options) (*sparkledger.Run, error
 		return nil, l.fault
 	}
 	replay := newReplay(options)
-	damage := l.feed(ctx, replay, newBudget(options.MaxBytes))
+	damage := l.feed(ctx, replay, newBudget(options.maxBytes))
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()

@@ -60,12 +60,12 @@ func FuzzRead(f *testing.F) {
 	s.task(madeTask{executor: "1", end: 1500, ending: object{"Reason": "ExceptionFailure", "Class Name": "MemoryError"}})
 	s.block("1", 0, false, false)
 	s.task(madeTask{executor: "2", start: 1500, end: 2000})
-	s.complete(0, 0, 2000)
+	s.complete(0, 2000)
 	s.event("UnpersistRDD", object{"RDD ID": 1})
 	s.removeExecutor("1", 4000, "Exit status: 137")
 	f.Add(s.Bytes())
 	f.Fuzz(func(t *testing.T, text []byte) {
-		run, err := logOf("log", text).Read(t.Context(), Options{MaxBytes: 1 << 20})
+		run, err := logOf("log", text).Read(t.Context(), Options{maxBytes: 1 << 20})
 		if run == nil && err == nil {
 			t.Fatal("neither a run nor an error")
 		}

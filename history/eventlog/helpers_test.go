@@ -156,8 +156,8 @@ func (s *script) submit(id, attempt int, rdds ...object) {
 	s.event("StageSubmitted", object{"Stage Info": stageFields(id, attempt, rdds...)})
 }
 
-func (s *script) complete(id, attempt int, millis int64) {
-	s.event("StageCompleted", object{"Stage Info": with(stageFields(id, attempt), object{"Completion Time": epoch + millis})})
+func (s *script) complete(id int, millis int64) {
+	s.event("StageCompleted", object{"Stage Info": with(stageFields(id, 0), object{"Completion Time": epoch + millis})})
 }
 
 // A madeTask succeeds unless it has an ending.

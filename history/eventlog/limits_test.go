@@ -83,7 +83,7 @@ func TestALargeForeignFileIsDismissedAtItsStart(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
-	refused(t, logOf("log", storedBytes(t, "tiny-tasks")), Options{MaxBytes: 2 << 20}, "over the limit of 2 MiB")
+	refused(t, logOf("log", storedBytes(t, "tiny-tasks")), Options{maxBytes: 2 << 20}, "over the limit of 2 MiB")
 
 	encoder, err := zstd.NewWriter(nil)
 	check(t, err)

@@ -38,7 +38,7 @@ func TestMissingEventsLeaveGaps(t *testing.T) {
 
 	s = newScript()
 	s.submit(0, 0)
-	s.complete(0, 0, 1000)
+	s.complete(0, 1000)
 	equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapTasks})
 }
 
@@ -114,7 +114,7 @@ func TestStageSummary(t *testing.T) {
 	s.task(madeTask{partition: 3, executor: "2", start: 4100, end: 4300, ending: object{"Reason": "TaskKilled"}})
 	s.event("TaskEnd", object{"Task End Reason": object{"Reason": "Resubmitted"},
 		"Task Info": object{"Task ID": 1, "Executor ID": "1", "Launch Time": epoch, "Finish Time": epoch + 3000}})
-	s.complete(0, 0, 4300)
+	s.complete(0, 4300)
 	run := s.end(t, 5000)
 	notable := sparkledger.Task{Partition: 2, Executor: "1", Start: at(5), Time: 4 * time.Second, Bytes: 40, Records: 9, Cold: true}
 	equal(t, run.Stages, []sparkledger.Stage{{
@@ -181,7 +181,7 @@ func TestATaskThatNeverEndsKeepsItsExecutorBusy(t *testing.T) {
 	s.submit(1, 0)
 	s.startTask(madeTask{stage: 0, executor: "1", start: 2000})
 	s.startTask(madeTask{stage: 1, executor: "2", start: 0})
-	s.complete(1, 0, 10_000)
+	s.complete(1, 10_000)
 	run := s.end(t, 60_000)
 	equal(t, run.Executors[0].Idle, []sparkledger.Span{between(0, 2000)})
 	equal(t, run.Executors[1].Idle, []sparkledger.Span{between(10_000, 60_000)})
