@@ -176,7 +176,7 @@ func (f *fleet) saveQuarter(ctx context.Context, path string) error {
 		return err
 	}
 	defer db.Close()
-	script, runs := "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;", len(f.slots)
+	script, runs := "PRAGMA journal_mode = OFF;", len(f.slots)
 	for back := 1; back <= storedWeeks-wholeWeeks; back++ {
 		script += fmt.Sprintf(copyWeek, runs, (wholeWeeks-1+back)*runs, int64(back)*week.Milliseconds())
 	}
