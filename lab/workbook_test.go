@@ -93,7 +93,8 @@ func awkwardWorkbooks(t *testing.T) (cases []recalculation) {
 	fleet.Account(sparkledger.Application{ID: failed.AppID, FinalStatus: "FAILED", Start: failed.Start, End: failed.End, MiBSeconds: 4e7})
 	fleet.Account(sparkledger.Application{Name: "tez", FinalStatus: "KILLED", Start: failed.Start, End: failed.End, MiBSeconds: 1e7, VcoreSeconds: 900})
 	fleet.Daily("before", "a", -7, 2, 1)
-	report := fleet.Report("actions = {minimum = 20}\n" + fleet.Hostile())
+	fleet.Run("across the change of rate", "a", rt.At(3, 20), 4, rt.Idle)
+	report := fleet.Report("actions = {minimum = 20}\n[[rate]]\nfrom = 2026-12-18\ncore_hour = 2\ngib_hour = 0.3\n" + fleet.Hostile())
 	for name, detailFile := range map[string]string{"hostile": "", "grouped": "runs.csv"} {
 		var file bytes.Buffer
 		if err := templates.WriteWorkbook(&file, report, detailFile); err != nil {

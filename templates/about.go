@@ -12,11 +12,11 @@ import (
 type entry struct{ term, meaning string }
 
 var method = []entry{
-	{"Cost", "Each container that a run was granted, for as long as it was held, times the rate for its cores and memory. " +
+	{"Cost", "Each container that a run was granted, for as long as it was held, times the rate then in force for its cores and memory. " +
 		"The driver or application master is included. Time in tasks plays no part: an idle executor costs as much as a busy one."},
 	{"Quantities", "Where YARN's ResourceManager accounts for an application, its memory-seconds are billed, and the cores come from Spark. " +
 		"Otherwise both come from the event log. Runs says which."},
-	{"Periods", "A run that crosses the edge of a period is split, and each part takes the rate and the team in force at its start. " +
+	{"Periods", "A run that crosses the edge of a period is split, and each part goes to the team that it has at its start. " +
 		"A period that the crawls do not wholly cover is marked partial, and is never compared."},
 	{"Possible saving", "Each run is priced again with its fixes applied in turn, and each finding gets its own step, so savings never overlap. " +
 		"Snoozed and fixed findings are left out. " + cashCaveat},

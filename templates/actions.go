@@ -23,7 +23,7 @@ func (b *workbook) actions() {
 		}},
 		{Header: "Team", Width: 15, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
 		{Header: "Finding", Width: 26, Cell: func(_ int, a action) sheet.Cell {
-			return sheet.Cell{Value: a.Title + "\n(" + report.Label(a.Rule, a.Finding.Kind) + ")"}
+			return sheet.Cell{Value: a.Title + " (" + report.Label(a.Rule, a.Finding.Kind) + ")"}
 		}},
 		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Sum: true,
 			Cell: func(_ int, a action) sheet.Cell { return b.savingOf(a) }},

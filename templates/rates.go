@@ -50,7 +50,7 @@ func (b *workbook) rates() {
 		ofInstance("ratio", "Core to GiB price ratio", "0.00", func(r rate) float64 { return *r.Ratio }),
 	})
 	note := "Edit a blue figure to reprice this workbook; to keep the change, make it in the configuration. " +
-		"A run takes the rate in force at the start of its part in the period. A rate without hours here prices earlier periods on Trend."
+		"Each hour is priced at the rate then in force. A rate without hours here prices earlier periods on Trend."
 	if !noInstances {
 		note += " An instance's price after the spot discount, plus the fee, is split so that a core costs the ratio times a GiB."
 	}

@@ -14,12 +14,15 @@ const (
 )
 
 func (b *workbook) runs() {
-	type run = *report.Run
-	rows, grouped := b.Runs, b.detailFile != ""
+	type run = report.Row
+	rows, grouped := b.Rows(), b.detailFile != ""
 	note := "One row for each attempt, with the hours that fall into the period. Hours include the driver or application master. " +
 		"A split application has its other part in another period."
+	if len(rows) > len(b.Runs) {
+		note += " A run during which the rate changed has a row for each rate."
+	}
 	if grouped {
-		rows = b.GroupedRuns()
+		rows = b.GroupedRows()
 		note = english.Sprintf("%d runs are too many for a sheet. Each row here adds up a job's runs of one status, source and rate, "+
 			"so all totals hold. Every run is in %s.", len(b.Runs), clean(b.detailFile))
 	}
@@ -41,9 +44,9 @@ func (b *workbook) runs() {
 		named("RunStatus", words("Status", false, func(r run) string { return string(r.Status) })),
 		{Header: "Executors", Format: count, Omit: grouped, Cell: executorsCell},
 		{Key: "core", Header: "Core-hours", Name: "RunCoreHours", Format: b.runHours, Sum: true,
-			Cell: func(_ int, r run) sheet.Cell { return number(r.Hours.Core) }},
+			Cell: func(_ int, r run) sheet.Cell { return number(r.Core) }},
 		{Key: "gib", Header: "GiB-hours", Name: "RunGiBHours", Format: b.runHours, Sum: true,
-			Cell: func(_ int, r run) sheet.Cell { return number(r.Hours.GiB) }},
+			Cell: func(_ int, r run) sheet.Cell { return number(r.GiB) }},
 		{Key: "rate", Header: "Rate no.", Name: "RunRate", Format: plain,
 			Cell: func(_ int, r run) sheet.Cell { return number(b.rateNumber(r.Hours)) }},
 		{Key: "cost", Header: b.inCurrency("Cost"), Name: "RunCost", Format: b.runMoney, Sum: true, Cell: func(_ int, r run) sheet.Cell {
@@ -67,17 +70,17 @@ func (b *workbook) runs() {
 	table.Write(s, true, b.noRuns())
 }
 
-func executorsCell(_ int, r *report.Run) sheet.Cell {
+func executorsCell(_ int, r report.Row) sheet.Cell {
 	if !r.HasLog {
 		return remark("unknown")
 	}
 	return number(r.Executors)
 }
 
-func (b *workbook) runSaving(_ int, r *report.Run) sheet.Cell {
+func (b *workbook) runSaving(_ int, r report.Row) sheet.Cell {
 	switch share := r.OpenShare(); {
-	case len(r.GroupSaving) > 0:
-		return b.priced(r.GroupSaving...)
+	case b.detailFile != "" && r.Saving.Cost() > 0:
+		return b.priced(r.Saving)
 	case share > 0:
 		return formula(share*r.Cost(), "{cost}*%s", literal(share))
 	case !r.HasLog:
@@ -87,7 +90,7 @@ func (b *workbook) runSaving(_ int, r *report.Run) sheet.Cell {
 	}
 }
 
-func findingsOf(r *report.Run) string {
+func findingsOf(r report.Row) string {
 	var labels []string
 	for _, finding := range r.Findings {
 		label := report.Label(finding.Rule, finding.Kind)
@@ -106,7 +109,7 @@ func findingsOf(r *report.Run) string {
 	}
 }
 
-func partOf(r *report.Run) string {
+func partOf(r report.Row) string {
 	if r.Split {
 		return splitPart
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	summaryColumns = 12
-	summaryColumn  = 14
+	summaryColumn  = 14.6
 	topActions     = 3
 	topMovers      = 5
 	summaryName    = 70 // characters of a job's name

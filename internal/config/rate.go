@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
@@ -72,6 +73,17 @@ func (c *Config) RateAt(cluster string, t time.Time) *Rate {
 		}
 	}
 	return placeholder
+}
+
+// RateChanges lists, in order, the moments inside a span at which a cluster's rate may change.
+func (c *Config) RateChanges(cluster string, span sparkledger.Span) (moments []time.Time) {
+	for i := range c.Rates {
+		if r := &c.Rates[i]; cmp.Or(r.Cluster, cluster) == cluster && r.start.After(span.Start) && r.start.Before(span.End) {
+			moments = append(moments, r.start)
+		}
+	}
+	slices.SortFunc(moments, time.Time.Compare)
+	return slices.CompactFunc(moments, time.Time.Equal)
 }
 
 // startOf is the first moment of a date, and zero for a date that is not set.

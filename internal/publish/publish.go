@@ -41,7 +41,7 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 	workbook, runs, findings := stem+".xlsx", stem+".runs.csv", stem+".findings.csv"
 	paths, detail := []string{workbook}, ""
 	limit := cmp.Or(f.rowLimit, sheetRows)
-	if len(r.Runs) > limit {
+	if len(r.Rows()) > limit {
 		detail = filepath.Base(runs)
 	}
 	if f.CSV || detail != "" {
@@ -50,7 +50,7 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 		}
 		paths = append(paths, runs, findings)
 	}
-	if detail != "" && len(r.GroupedRuns()) > limit || max(len(r.Jobs), len(r.Actions)) > limit {
+	if detail != "" && len(r.GroupedRows()) > limit || max(len(r.Jobs), len(r.Actions)) > limit {
 		return nil, fmt.Errorf("write %s: %d jobs are more than a sheet can hold; group their names with [[job]] patterns", workbook, len(r.Jobs))
 	}
 	return paths, replace(workbook, func(w io.Writer) error { return templates.WriteWorkbook(w, r, detail) })

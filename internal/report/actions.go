@@ -57,7 +57,7 @@ func (a *Action) collect(settings map[string]string) bool {
 				continue
 			}
 			finding.State, affected = a.State, true
-			a.Saving.add(run.Hours.Times(finding.Share))
+			a.Saving.add(run.Usage.times(finding.Share)...)
 			agrees := maps.Equal(finding.Settings, valuesFor(finding.Settings, settings))
 			saving := finding.Share * run.Cost()
 			if a.Example == nil || agrees && !bestAgrees || agrees == bestAgrees && saving >= bestSaving {
@@ -66,7 +66,7 @@ func (a *Action) collect(settings map[string]string) bool {
 		}
 		if affected {
 			a.Affected.Runs++
-			a.Affected.Usage.add(run.Hours)
+			a.Affected.Usage.add(run.Usage...)
 			a.LastSeen = run.Start
 		}
 	}

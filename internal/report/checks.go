@@ -108,7 +108,7 @@ func (c *Checks) count(run *Run) {
 	case !run.Complete && !billedByYARN(run.Charge):
 		c.Unfinished.add(run)
 	}
-	if run.Hours.Rate.IsPlaceholder() {
+	if run.Usage.hasPlaceholder() {
 		c.Placeholder.add(run)
 	}
 	if run.Status == Unknown {
@@ -121,10 +121,11 @@ func (c *Checks) count(run *Run) {
 		c.YARN.Applications++
 		c.YARN.Reported += gibHours(run.yarnMiBSeconds)
 	}
-	c.YARN.Billed += run.Hours.GiB
+	billed := gibHours(run.Charge.MiBSeconds)
+	c.YARN.Billed += billed
 	if run.HasLog {
 		c.YARN.Logged += gibHours(run.Charge.LogMiBSeconds)
-		c.YARN.BilledWithLog += run.Hours.GiB
+		c.YARN.BilledWithLog += billed
 	}
 }
 

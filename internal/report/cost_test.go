@@ -86,6 +86,21 @@ func TestRatesAndTeamsChangeOnTheirDates(t *testing.T) {
 	}
 }
 
+func TestARunPaysEachRateForItsPart(t *testing.T) {
+	f := rt.Crawled(t)
+	stream := f.Run("stream", "a", rt.At(-1, 0), 9*24)
+	const dearer = "[[rate]]\nfrom = 2026-12-18\ncore_hour = 2\ngib_hour = 0.2"
+	r := f.Report(dearer)
+	wantNear(t, "the week", r.Total.Cost(), (4+3*2)*24*rt.HourlyCost)
+	wantText(t, []int{len(r.Runs), len(r.Rows())}, "[1 2]")
+	columns := csvColumns(t, r.WriteRunsCSV)
+	wantNear(t, "the mean rate of a core", sum(t, columns["core_hour_rate"]), 10.0/7)
+
+	// YARN counted twice the memory that the log shows.
+	f.Account(sparkledger.Application{ID: stream.AppID, Start: stream.Start, End: stream.End, MiBSeconds: 20 * 1024 * 3600 * 9 * 24})
+	wantNear(t, "the week as YARN bills it", f.Report(dearer).Total.Cost(), (4+3*2)*24*7)
+}
+
 func TestClustersKeepTheirOwnRatesJobsAndApplicationIDs(t *testing.T) {
 	f := rt.Crawled(t)
 	id := f.Run("orders", "a", rt.At(0, 2), 1).AppID
@@ -154,7 +169,7 @@ func TestTotalsAgreeHoweverRunsAreGrouped(t *testing.T) {
 		changes := slices.DeleteFunc(slices.Clone(faults), func(rt.Change) bool { return random.IntN(2) == 0 })
 		f.Run(name, user, rt.At(random.IntN(16)-9, float64(random.IntN(24))), float64(random.IntN(20)), changes...)
 	}
-	configuration := twoTeams + "actions = {minimum = 20}\n" + rt.Rate
+	configuration := twoTeams + "actions = {minimum = 20}\n" + rt.Rate + "[[rate]]\nfrom = 2026-12-18\ncore_hour = 2\ngib_hour = 0.3"
 	ledger := f.Ledger(configuration, rt.Week)
 	r := ledger.Report("")
 	cost, saving := map[string]float64{}, map[string]float64{}
@@ -170,8 +185,8 @@ func TestTotalsAgreeHoweverRunsAreGrouped(t *testing.T) {
 	for _, job := range r.Jobs {
 		add("jobs", &job.Tally)
 	}
-	for _, group := range r.GroupedRuns() {
-		add("grouped runs", &report.Tally{Usage: report.Usage{group.Hours}, Saving: group.GroupSaving})
+	for _, group := range r.GroupedRows() {
+		add("grouped runs", &report.Tally{Usage: report.Usage{group.Hours}, Saving: report.Usage{group.Saving}})
 	}
 	for _, days := range []string{"2026-12-14_2026-12-16", "2026-12-17_2026-12-20"} {
 		cost["days"] += f.Ledger(configuration, days).Report("").Total.Cost()

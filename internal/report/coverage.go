@@ -20,14 +20,19 @@ const staleAfter = 7 * 24 * time.Hour
 type clusterState struct {
 	facts      sparkledger.Cluster
 	configured bool
-	history    string   // the configured History Server
-	servers    []string // the addresses that were crawled
+	history    string // the configured History Server
+	sources    []*sourceState
 
 	// first is the application that ended first. One that started earlier only
 	// shows that it ran for long, not that its neighbours' logs were still there.
 	first                         sparkledger.Span
 	firstTry, firstRead, lastRead time.Time // of crawls
 	gaps                          []sparkledger.Span
+}
+
+type sourceState struct {
+	name              string
+	lastTry, lastRead time.Time
 }
 
 func (l *Ledger) clusterState(name string) *clusterState {
@@ -54,9 +59,8 @@ func (c *clusterState) note(crawl store.Crawl) {
 	if c.firstTry.IsZero() {
 		c.firstTry = crawl.Start
 	}
-	if strings.Contains(crawl.Source, "://") && !slices.Contains(c.servers, crawl.Source) {
-		c.servers = append(c.servers, crawl.Source)
-	}
+	source := c.source(crawl.Source)
+	source.lastTry = crawl.Start
 	if crawl.Gap.Duration() > 0 {
 		c.gaps = append(c.gaps, crawl.Gap)
 	}
@@ -66,7 +70,15 @@ func (c *clusterState) note(crawl store.Crawl) {
 	if c.firstRead.IsZero() {
 		c.firstRead = crawl.Start
 	}
-	c.lastRead = crawl.Start
+	c.lastRead, source.lastRead = crawl.Start, crawl.Start
+}
+
+func (c *clusterState) source(name string) *sourceState {
+	i := slices.IndexFunc(c.sources, func(s *sourceState) bool { return s.name == name })
+	if i < 0 {
+		i, c.sources = len(c.sources), append(c.sources, &sourceState{name: name})
+	}
+	return c.sources[i]
 }
 
 // recordsBegin is the moment from which the cluster's records are taken as whole.
@@ -141,6 +153,13 @@ func (l *Ledger) holes(c *clusterState, p period.Period) (reasons []string) {
 		reasons = append(reasons, "no crawl has got to its end")
 	case c.lastRead.Before(p.End) && !p.End.After(l.now):
 		reasons = append(reasons, "the last crawl was on "+l.moment(c.lastRead))
+	default:
+		// A working ResourceManager does not make up for a History Server that is down.
+		for _, s := range c.sources {
+			if !s.lastRead.IsZero() && s.lastRead.Before(p.End) && !s.lastTry.Before(p.End) {
+				reasons = append(reasons, "every crawl of "+s.name+" has failed since "+l.moment(s.lastRead))
+			}
+		}
 	}
 	return reasons
 }

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 
 func TestAPartialPeriodSaysWhyAndIsNeverCompared(t *testing.T) {
 	crawl := func(f *rt.Fleet, c store.Crawl) {
-		c.Cluster, c.Source, c.Start, c.End = rt.Cluster, "files", rt.Now, rt.Now
+		c.Cluster, c.Source, c.Start, c.End = rt.Cluster, cmp.Or(c.Source, "files"), rt.Now, rt.Now
 		if err := f.DB.SaveCrawl(t.Context(), c); err != nil {
 			t.Fatal(err)
 		}
@@ -25,6 +26,10 @@ func TestAPartialPeriodSaysWhyAndIsNeverCompared(t *testing.T) {
 		{"the week is not over", "2026-W52", -9, func(f *rt.Fleet) { f.CrawlAt(rt.Now) }},
 		{"the records begin on 16 Dec 2026 02:00", rt.Week, 2, func(f *rt.Fleet) { f.CrawlAt(rt.Now) }},
 		{"the last crawl was on 19 Dec 2026 00:00", rt.Week, -9, func(f *rt.Fleet) { crawl(f.CrawlAt(rt.At(5, 0)), store.Crawl{Error: "refused"}) }},
+		{"every crawl of files has failed since 19 Dec", rt.Week, -9, func(f *rt.Fleet) {
+			crawl(f.CrawlAt(rt.At(5, 0)), store.Crawl{Error: "refused"})
+			crawl(f, store.Crawl{Source: "https://rm.example.com"})
+		}},
 		{"may have dropped applications from 15 Dec", rt.Week, -9, func(f *rt.Fleet) {
 			crawl(f, store.Crawl{Gap: sparkledger.Span{Start: rt.At(1, 0), End: rt.At(2, 0)}})
 		}},

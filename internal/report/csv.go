@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"sparkledger"
 )
 
 // WriteRunsCSV writes one row for each run.
@@ -21,14 +23,29 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 		if run.HasLog {
 			executors = strconv.Itoa(run.Executors)
 		}
-		price := run.Hours.Rate.Price()
+		core, gib := run.Usage.Hours()
+		price := meanRate(run.Usage)
 		return [][]string{append(identify(run),
 			run.Name, run.User, run.Queue, r.timestamp(run.Start), r.timestamp(run.End), string(run.Status),
 			string(run.Charge.Source), strconv.FormatBool(run.HasLog), executors,
-			decimal(run.Hours.Core), decimal(run.Hours.GiB), decimal(price.CoreHour), decimal(price.GiBHour), r.Currency,
+			decimal(core), decimal(gib), decimal(price.CoreHour), decimal(price.GiBHour), r.Currency,
 			decimal(run.Cost()), decimal(run.OpenShare()*run.Cost()), run.TeamRule, strings.Join(run.Charge.Assumed, "; "),
 		)}
 	})
+}
+
+// meanRate is the rate at which the usage's hours give its cost.
+func meanRate(usage Usage) sparkledger.Rate {
+	core, gib := usage.Hours()
+	if len(usage) == 1 || core == 0 || gib == 0 {
+		return usage[0].Rate.Price()
+	}
+	var mean sparkledger.Rate
+	for _, hours := range usage {
+		mean.CoreHour += hours.Rate.Price().CoreHour * hours.Core / core
+		mean.GiBHour += hours.Rate.Price().GiBHour * hours.GiB / gib
+	}
+	return mean
 }
 
 // WriteFindingsCSV writes one row for each finding, whatever its state and worth.

@@ -50,7 +50,8 @@ func (l *Ledger) judge(ctx context.Context, db *store.Store, job *Job) error {
 	slices.SortFunc(job.runs, func(a, b *Run) int {
 		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.AppID, b.AppID), cmp.Compare(a.Attempt, b.Attempt))
 	})
-	h := hearing{l, db, job, map[string][]*Run{}, job.runs[len(job.runs)-1].Hours.Rate}
+	latest := job.runs[len(job.runs)-1].Usage
+	h := hearing{l, db, job, map[string][]*Run{}, latest[len(latest)-1].Rate}
 	for _, run := range job.runs {
 		h.rows[run.AppID] = append(h.rows[run.AppID], run)
 	}

@@ -29,9 +29,12 @@ func (h *hearing) serverOf(ctx context.Context, run *Run) (string, error) {
 	if cluster.history != "" {
 		return cluster.history, nil
 	}
-	for _, server := range cluster.servers {
-		if fetched, err := h.db.Fetched(ctx, h.job.Cluster, server, path.Join(run.AppID, run.Attempt)); fetched || err != nil {
-			return server, err
+	for _, source := range cluster.sources {
+		if !strings.Contains(source.name, "://") {
+			continue
+		}
+		if fetched, err := h.db.Fetched(ctx, h.job.Cluster, source.name, path.Join(run.AppID, run.Attempt)); fetched || err != nil {
+			return source.name, err
 		}
 	}
 	return "", nil

@@ -89,8 +89,8 @@ type Run struct {
 	Executors   int
 
 	Charge pricing.Charge // without its Run
-	Hours  Hours
-	Split  bool // a part of the application lies in another period
+	Usage  Usage          // under one rate, unless that changed during the run
+	Split  bool           // a part of the application lies in another period
 	// yarnMiBSeconds is YARN's own figure, on the first attempt of an
 	// application that was billed by it and is not split.
 	yarnMiBSeconds float64
@@ -98,12 +98,10 @@ type Run struct {
 	Findings    []Finding
 	NotAssessed []rules.NotAssessed
 	Settings    map[string]string
-
-	GroupSaving Usage // in place of Findings, in a row of GroupedRuns
 }
 
 // Cost is the cost of the run's part in the period.
-func (r *Run) Cost() float64 { return r.Hours.Cost() }
+func (r *Run) Cost() float64 { return r.Usage.Cost() }
 
 // Saving adds up all of the run's findings, open or not.
 func (r *Run) Saving() (saving float64) {

@@ -42,7 +42,7 @@ func (l *Ledger) scan(record sparkledger.Record) error {
 			job = owner
 			job.history = append(job.history, application{record.AppID, span.Start.UnixMilli(), tuningOf(lastRun(record))})
 		}
-		l.book(i, job, charges)
+		l.book(i, job, record, charges)
 		if i == l.current {
 			job.runs = append(job.runs, l.runsOf(record, job, match, charges)...)
 		}
@@ -51,23 +51,40 @@ func (l *Ledger) scan(record sparkledger.Record) error {
 }
 
 // book adds charges to the trend, and to the job's figures for the period before.
-func (l *Ledger) book(index int, job *Job, charges []pricing.Charge) {
+func (l *Ledger) book(index int, job *Job, record sparkledger.Record, charges []pricing.Charge) {
 	l.hasRuns[index] = true
 	team := l.team(job.Team)
 	team.clusters[job.Cluster] = true
 	for _, charge := range charges {
-		hours := l.hoursOf(job.Cluster, charge)
-		team.usage[index].add(hours)
+		usage := l.usageOf(record, charge)
+		team.usage[index].add(usage...)
 		if index == l.current-1 {
 			job.Before.Runs++
-			job.Before.Usage.add(hours)
+			job.Before.Usage.add(usage...)
 		}
 	}
 }
 
-// hoursOf gives a charge the rate in force at the start of its part in the period.
-func (l *Ledger) hoursOf(cluster string, charge pricing.Charge) Hours {
-	return hoursOf(l.config.RateAt(cluster, charge.Span.Start), charge.CoreSeconds, charge.MiBSeconds)
+// usageOf divides a charge among the rates that were in force during it.
+func (l *Ledger) usageOf(record sparkledger.Record, charge pricing.Charge) (usage Usage) {
+	add := func(part pricing.Charge) {
+		usage.add(hoursOf(l.config.RateAt(record.Cluster, part.Span.Start), part.CoreSeconds, part.MiBSeconds))
+	}
+	changes := l.config.RateChanges(record.Cluster, charge.Span)
+	if len(changes) == 0 {
+		add(charge)
+		return usage
+	}
+	start := charge.Span.Start
+	for _, end := range append(changes, charge.Span.End) {
+		for _, part := range pricing.Charges(record, l.cluster(record.Cluster), sparkledger.Span{Start: start, End: end}) {
+			if part.Run == charge.Run {
+				add(part)
+			}
+		}
+		start = end
+	}
+	return usage
 }
 
 func (l *Ledger) runsOf(record sparkledger.Record, job *Job, match config.Match, charges []pricing.Charge) []*Run {
@@ -77,7 +94,7 @@ func (l *Ledger) runsOf(record sparkledger.Record, job *Job, match config.Match,
 		run := &Run{
 			Job: job, AppID: record.AppID, Name: traits.Name, User: traits.User, Queue: traits.Queue, Type: "SPARK",
 			TeamRule: match.Rule(), Status: statusOf(record, charge.Run),
-			Charge: charge, Hours: l.hoursOf(record.Cluster, charge), Split: split,
+			Charge: charge, Usage: l.usageOf(record, charge), Split: split,
 		}
 		if app := record.YARN; app != nil {
 			run.Type, run.FinalStatus, run.Start, run.End = app.Type, app.FinalStatus, app.Start, app.End

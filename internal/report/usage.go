@@ -42,6 +42,18 @@ func (u *Usage) add(hours ...Hours) {
 	}
 }
 
+func (u Usage) times(factor float64) Usage {
+	scaled := make(Usage, len(u))
+	for i, h := range u {
+		scaled[i] = h.Times(factor)
+	}
+	return scaled
+}
+
+func (u Usage) hasPlaceholder() bool {
+	return slices.ContainsFunc(u, func(h Hours) bool { return h.Rate.IsPlaceholder() })
+}
+
 // Cost prices the usage.
 func (u Usage) Cost() (cost float64) {
 	for _, h := range u {
@@ -72,11 +84,11 @@ func (t *Tally) Cost() float64 { return t.Usage.Cost() }
 
 func (t *Tally) add(run *Run) {
 	t.Runs++
-	t.Usage.add(run.Hours)
+	t.Usage.add(run.Usage...)
 	if run.Status.IsFailure() {
-		t.Failed.add(run.Hours)
+		t.Failed.add(run.Usage...)
 	}
 	if share := run.OpenShare(); share > 0 {
-		t.Saving.add(run.Hours.Times(share))
+		t.Saving.add(run.Usage.times(share)...)
 	}
 }

@@ -188,9 +188,7 @@ func (r *Report) addRates() {
 }
 
 // Placeholder reports whether any of the period's cost is at the placeholder rate.
-func (r *Report) Placeholder() bool {
-	return slices.ContainsFunc(r.Total.Usage, func(h Hours) bool { return h.Rate.IsPlaceholder() })
-}
+func (r *Report) Placeholder() bool { return r.Total.Usage.hasPlaceholder() }
 
 // Change is the job's cost less that of the period before.
 func (j *Job) Change() float64 { return j.Cost() - j.Before.Cost() }
