@@ -207,7 +207,7 @@ func (b *workbook) writeUnread(s *sheet.Sheet) {
 }
 
 func (b *workbook) writeUnassessed(s *sheet.Sheet) {
-	if b.Total.Runs == b.Checks.WithoutLog.Runs {
+	if b.Total.Logged == 0 {
 		return
 	}
 	section(s, "Runs that a rule could not assess")

@@ -63,7 +63,7 @@ func digestOf(r *report.Report) digest {
 		d.Cost += fmt.Sprintf(", %+.1f%% on the %s before", 100*(cost-before)/before, noun(r))
 	}
 	switch {
-	case r.Checks.WithoutLog.Runs == r.Total.Runs && saving == 0:
+	case r.Total.SavingUnknown():
 		d.Saving = "unknown, since no run has an event log"
 	case saving == 0:
 		d.Saving = "none found"

@@ -37,7 +37,7 @@ func (b *workbook) jobs() {
 		{Header: b.inCurrency("Failed runs"), Format: b.money, Sum: true,
 			Cell: func(_ int, j job) sheet.Cell { return failedCost(j.Failed.Cost(), "RunJob") }},
 		{Header: b.inCurrency("Possible saving"), Format: b.money, Sum: true,
-			Cell: func(_ int, j job) sheet.Cell { return formula(j.Saving.Cost(), "SUMIFS(RunSaving,RunJob,{no})") }},
+			Cell: func(_ int, j job) sheet.Cell { return possibleSaving(&j.Tally, "RunJob") }},
 	})
 	note := "A job is the runs whose names differ only by dates and run numbers." + b.comparisonNote()
 	if !uncompared {

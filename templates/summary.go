@@ -18,7 +18,8 @@ const (
 )
 
 func (b *workbook) summary() {
-	s := b.book.Sheet("Summary", sheet.Layout{Widths: slices.Repeat([]float64{summaryColumn}, summaryColumns), OnePage: true})
+	width := max(summaryColumn, b.widthOf(max(b.Total.Cost(), b.Before.Cost())))
+	s := b.book.Sheet("Summary", sheet.Layout{Widths: slices.Repeat([]float64{width}, summaryColumns), OnePage: true})
 	defer s.Close()
 	s.Line(sheet.Cell{Value: title(b.Report), Style: titleStyle})
 	s.Line(sheet.Cell{Value: periodLine(b.Report), Style: noteStyle})
@@ -81,7 +82,7 @@ func (b *workbook) changeTile() tile {
 
 func (b *workbook) savingTile() tile {
 	label := b.inCurrency("Possible saving")
-	if b.Period.State == report.NoData || b.Total.Runs > 0 && b.Checks.WithoutLog.Runs == b.Total.Runs {
+	if b.Period.State == report.NoData || b.Total.SavingUnknown() {
 		return tile{label: label, figure: remark("Unknown"), caption: remark("No run could be diagnosed")}
 	}
 	saving, caption := b.Total.Saving.Cost(), text("No open findings")
@@ -204,7 +205,7 @@ func (b *workbook) coverageLine() string {
 	case b.Total.Runs == 0:
 		return state
 	}
-	return english.Sprintf("%s %d of %s had a log to diagnose.", state, b.Total.Runs-b.Checks.WithoutLog.Runs, plural(b.Total.Runs, "run"))
+	return english.Sprintf("%s %d of %s had a log to diagnose.", state, b.Total.Logged, plural(b.Total.Runs, "run"))
 }
 
 func (b *workbook) tiesLine() sheet.Cell {

@@ -49,7 +49,7 @@ func (b *workbook) teams() {
 		{Header: b.inCurrency("Failed runs"), Format: b.money, Sum: true,
 			Cell: func(_ int, t team) sheet.Cell { return failedCost(t.Failed.Cost(), "RunTeam") }},
 		{Header: b.inCurrency("Possible saving"), Format: b.money, Sum: true,
-			Cell: func(_ int, t team) sheet.Cell { return formula(t.Saving.Cost(), "SUMIFS(RunSaving,RunTeam,{no})") }},
+			Cell: func(_ int, t team) sheet.Cell { return possibleSaving(&t.Tally, "RunTeam") }},
 		{Key: "budget", Header: b.inCurrency("Budget"), Format: b.money, Sum: true, Omit: noBudgets, Cell: budgetCell},
 		{Key: "used", Header: "Budget used", Format: "0%", Omit: noBudgets, Cell: b.budgetUsed},
 	})

@@ -100,7 +100,7 @@ func (b *workbook) endsWithPeriod() bool { return b.Period.Kind != period.All }
 func (b *workbook) trend() {
 	const rowPoints = 18
 	totals := b.trendTotals()
-	width := max(12.5, 3+float64(len(english.Sprintf("%.*f", decimals(b.Report), slices.Max(totals)))))
+	width := max(12.5, b.widthOf(slices.Max(totals)))
 	note := "Earlier periods have no rows on Runs: their formulas are the hours held times the rate then in force. A period without data is unknown, not zero."
 	s := b.open("Trend", "Trend", note, sheet.Layout{Widths: append([]float64{24}, slices.Repeat([]float64{width}, len(b.Trend))...)})
 	defer s.Close()

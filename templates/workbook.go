@@ -79,6 +79,12 @@ func columnsFrozen(widths []float64, columns int) sheet.Layout {
 
 func (b *workbook) inCurrency(header string) string { return header + " (" + b.Currency + ")" }
 
+// widthOf is the width of a column whose largest amount of money is given.
+func (b *workbook) widthOf(largest float64) float64 {
+	const margins = 3
+	return margins + float64(len(english.Sprintf("%.*f", decimals(b.Report), largest)))
+}
+
 // jobLabel tells apart jobs of one name on different clusters.
 func (b *workbook) jobLabel(job *report.Job) string {
 	if b.manyClusters {
@@ -127,6 +133,14 @@ func ratio(top, bottom float64, topRef, bottomRef, otherwise string) sheet.Cell 
 func failedCost(cost float64, column string) sheet.Cell {
 	return formula(cost, `SUMIFS(RunCost,%[1]s,{no},RunStatus,"%s")+SUMIFS(RunCost,%[1]s,{no},RunStatus,"%[3]s")`,
 		column, report.Failed, report.Killed)
+}
+
+// possibleSaving adds up the savings of the runs for which a column holds a number.
+func possibleSaving(runs *report.Tally, column string) sheet.Cell {
+	if runs.SavingUnknown() {
+		return remark("unknown")
+	}
+	return formula(runs.Saving.Cost(), "SUMIFS(RunSaving,%s,{no})", column)
 }
 
 // styled gives a cell outside a table its look, and the columns that it takes.

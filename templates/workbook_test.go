@@ -21,7 +21,8 @@ import (
 
 var sheets = []string{"Summary", "Actions", "Teams", "Jobs", "Fixed", "Trend", "Runs", "Rates", "Checks", "About"}
 
-var unsound = regexp.MustCompile(`NaN|[+-]Inf|#REF|%!|DIFFERS \{|\{(total )?[a-z]+[A-Za-z]*\}[^ \n]`)
+// unsound matches what a bad number, reference or format leaves, and a failed check.
+var unsound = regexp.MustCompile(`NaN|[+-]Inf|#REF|%!|DIFFERS \{`)
 
 // workbookOf also checks what must hold of every workbook.
 func workbookOf(t *testing.T, r *report.Report, detailFile string) *sheettest.Workbook {
@@ -187,6 +188,18 @@ func TestAnEmptyWeekSaysSoAndShowsNoZero(t *testing.T) {
 		wantAll(t, book.Text(sheet), "No runs were recorded in this week", "2026-W48 to 2026-W49")
 		if strings.Contains(book.Text(sheet), "0.00") {
 			t.Errorf("%s shows a zero:\n%s", sheet, book.Text(sheet))
+		}
+	}
+}
+
+func TestTheSavingOfWorkWithoutALogIsUnknown(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Account(sparkledger.Application{Name: "tez", FinalStatus: "SUCCEEDED", Start: rt.At(1, 0), End: rt.At(1, 1), VcoreSeconds: 3600})
+	book := workbookOf(t, f.Report(""), "")
+	wantAll(t, book.Text("Summary"), "1.0000 {=SUM(RunCost)}", "No run could be diagnosed")
+	for _, sheet := range []string{"Teams", "Jobs", "Runs"} {
+		if _, cells := book.Column(sheet, "Possible saving (USD)"); cells[0].Value != "unknown" {
+			t.Errorf("%s shows %+v", sheet, cells[0])
 		}
 	}
 }

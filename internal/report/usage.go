@@ -74,6 +74,7 @@ func (u Usage) Hours() (core, gib float64) {
 // A Tally adds up runs.
 type Tally struct {
 	Runs   int
+	Logged int // runs that have a log to diagnose
 	Usage  Usage
 	Failed Usage // of failed and killed runs
 	Saving Usage // of open findings
@@ -82,8 +83,14 @@ type Tally struct {
 // Cost is the cost of all the runs.
 func (t *Tally) Cost() float64 { return t.Usage.Cost() }
 
+// SavingUnknown reports whether nothing was found only because no run has a log.
+func (t *Tally) SavingUnknown() bool { return t.Runs > 0 && t.Logged == 0 && t.Saving.Cost() == 0 }
+
 func (t *Tally) add(run *Run) {
 	t.Runs++
+	if run.HasLog {
+		t.Logged++
+	}
 	t.Usage.add(run.Usage...)
 	if run.Status.IsFailure() {
 		t.Failed.add(run.Usage...)

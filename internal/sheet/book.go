@@ -53,7 +53,7 @@ func (b *Book) Write(w io.Writer) error {
 		return b.err
 	}
 	types := b.file.ContentTypes.Defaults
-	sort.Slice(types, func(i, j int) bool { return types[i].Extension < types[j].Extension })
+	sort.Slice(types, func(i, j int) bool { return types[i].Extension < types[j].Extension }) // their type is unexported
 	packed, err := b.file.WriteToBuffer()
 	if err != nil {
 		return err

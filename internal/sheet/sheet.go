@@ -124,7 +124,7 @@ func (s *Sheet) Gap(height float64) { s.write(nil, height) }
 
 // Line writes one cell across the sheet, or across as much of it as a screen shows.
 func (s *Sheet) Line(cell Cell) {
-	const screenWidth = 175
+	const screenWidth = 180
 	for cell.Span = len(s.widths); cell.Span > 1 && s.width(0, cell.Span) > screenWidth; {
 		cell.Span--
 	}

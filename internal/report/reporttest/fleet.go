@@ -20,8 +20,9 @@ import (
 const (
 	// Week is the week that tests report on.
 	Week = "2026-W51"
-	// Rate makes a Run cost HourlyCost for each hour of its length.
-	Rate       = "[[rate]]\ncore_hour = 1\ngib_hour = 0.1\n"
+	// Rate is the configuration of a rate.
+	Rate = "[[rate]]\ncore_hour = 1\ngib_hour = 0.1\n"
+	// HourlyCost is what each hour of a Run costs at Rate.
 	HourlyCost = 6.0
 	// Cluster is the cluster of a Fleet, unless On names another.
 	Cluster = "prod"
