@@ -101,6 +101,7 @@ func (b *workbook) dataPoints() []dataPoint {
 	for _, point := range []dataPoint{
 		{"Placeholder prices", attention, "No configured rate was in force for these runs.", &c.Placeholder},
 		{"Runs without a log", note, "Only YARN knows them. They are priced, but not diagnosed.", &c.WithoutLog},
+		{"Runs not tied to YARN", note, "No ResourceManager's account of them is stored. Their memory is estimated, and a little low.", &c.WithoutYARN},
 		{"Unfinished logs", note, "They are charged up to their last event, so they may have cost more.", &c.Unfinished},
 		{"Runs of unknown status", note, "They may have failed, but are not counted in the cost of failed runs.", &c.NoStatus},
 	} {

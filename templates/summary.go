@@ -137,7 +137,7 @@ func (b *workbook) summaryActions(s *sheet.Sheet) {
 
 // summaryMovers fills the left half with movers and checks, and the right with the trend.
 func (b *workbook) summaryMovers(s *sheet.Sheet) {
-	const half, chartRows = summaryColumns / 2, topMovers + 7
+	const half, chartRows = summaryColumns / 2, topMovers + 8
 	s.Gap(10)
 	belowChart := s.Next()
 	if b.hasTrend() {
@@ -168,7 +168,10 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 	line("Coverage", text(b.coverageLine()))
 	s.Highlight(sheet.Ref(2, s.Next()), `COUNTIF(CheckResults,"`+differs+`")>0`, red)
 	line("Totals", b.tiesLine())
-	line("Attention", b.attentionLine())
+	line("Data", b.attentionLine())
+	if b.Total.Logged > 0 {
+		line("Rules", text(b.assessedLine()))
+	}
 	for s.Next() < belowChart {
 		s.Gap(18) // the chart's rows
 	}
@@ -232,4 +235,12 @@ func (b *workbook) attentionLine() sheet.Cell {
 		return text("Nothing needs attention.")
 	}
 	return sheet.Cell{Value: "See Checks: " + strings.Join(topics, ", ") + ".", Style: sheet.Style{Colour: amber}}
+}
+
+// assessedLine keeps a short list of actions from passing for a clean bill of health.
+func (b *workbook) assessedLine() string {
+	if runs := b.Checks.PartlyAssessed.Runs; runs > 0 {
+		return "Some lacked evidence for " + plural(runs, "run") + ": see Checks."
+	}
+	return "All had the evidence that they need."
 }

@@ -19,10 +19,13 @@ type Checks struct {
 
 	Placeholder Tally // priced at the placeholder rate
 	WithoutLog  Tally // priced, but not diagnosed
+	WithoutYARN Tally // estimated from the log alone
 	Unfinished  Tally // charged up to the last event
 	NoStatus    Tally // may or may not have failed
 	Assumed     []Assumption
 	Unassessed  []Unassessed
+	// PartlyAssessed is the runs with a log that at least one rule could not judge.
+	PartlyAssessed Tally
 
 	// HasUnread says that logs of the report's clusters could not be read. Whose
 	// they are is unknown, so the rest is in the fleet's report only.
@@ -79,6 +82,9 @@ func (l *Ledger) checks(r *Report, clusters map[string]bool) Checks {
 		if !run.HasLog {
 			continue // WithoutLog says it once for all rules
 		}
+		if len(run.NotAssessed) > 0 {
+			c.PartlyAssessed.add(run)
+		}
 		for _, missing := range run.NotAssessed {
 			key := [3]string{Label(missing.Rule, missing.Kind), missing.Reason, missing.Setting}
 			if unassessed[key] == nil {
@@ -105,8 +111,11 @@ func (c *Checks) count(run *Run) {
 	switch {
 	case !run.HasLog:
 		c.WithoutLog.add(run)
-	case !run.Complete && !billedByYARN(run.Charge):
-		c.Unfinished.add(run)
+	case !billedByYARN(run.Charge):
+		c.WithoutYARN.add(run)
+		if !run.Complete {
+			c.Unfinished.add(run)
+		}
 	}
 	if run.Usage.hasPlaceholder() {
 		c.Placeholder.add(run)

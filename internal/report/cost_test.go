@@ -136,6 +136,17 @@ func TestYARNsAccountIsBilledAndWhatOnlyItKnowsIsNotCalledHealthy(t *testing.T) 
 	}
 }
 
+func TestChecksCountWhatYARNAndTheRulesCannotVouchFor(t *testing.T) {
+	f := rt.Crawled(t)
+	tied := f.Run("orders", "sales", rt.At(0, 2), 1)
+	f.Account(sparkledger.Application{ID: tied.AppID, FinalStatus: "SUCCEEDED", Start: tied.Start, End: tied.End, MiBSeconds: 1 << 25})
+	f.Run("clicks", "web", rt.At(0, 2), 1)
+	// Neither job has a history for the regression rule.
+	if c := f.Report(twoTeams).Checks; c.WithoutYARN.Runs != 1 || c.PartlyAssessed.Runs != 2 {
+		t.Errorf("%d runs are not tied to YARN, and %d not wholly assessed", c.WithoutYARN.Runs, c.PartlyAssessed.Runs)
+	}
+}
+
 func TestEachAttemptIsChargedOnceAndAllButTheLastFailed(t *testing.T) {
 	f := rt.Crawled(t)
 	for i, attempt := range []string{"1", "2"} {
