@@ -25,7 +25,7 @@ func (r *review) undo(f fix, faults []*fault) fix {
 	}
 	if lost := r.lostIn(harmed); f.Method == "" || len(harmed) > 0 {
 		f.saves = f.saves.plus(lost)
-		f.Method = strings.TrimSpace(fmt.Sprintf("%s Failed and repeated tasks, and the executors that waited for them, took %v.", f.Method, lost))
+		f.Method = strings.TrimSpace(fmt.Sprintf("%s Failed and repeated tasks, new executors warming up, and the wait for them took %v.", f.Method, lost))
 	}
 	if r.executorWith(f.Settings).GrantedMiB > r.plan.executor.GrantedMiB {
 		f.Method += " The cost of the larger container is taken off."
@@ -85,7 +85,7 @@ func (r *review) lostIn(stages []*sparkledger.Stage) (lost timeSaved) {
 			lost = lost.plus(r.endSooner(stage, stage.Span().Duration()))
 			continue
 		}
-		redone := time.Duration(stage.RedoneTasks) * stage.MedianTime
+		redone := time.Duration(stage.RedoneTasks)*stage.MedianTime + r.warmingAgain(stage)
 		work := r.lessWork(stage, stage.FailedTime+redone)
 		// What the stage took beyond its useful work bounds the delay, and so does
 		// the time in which slots stood empty after the first failure.
@@ -102,4 +102,27 @@ func (r *review) lostIn(stages []*sparkledger.Stage) (lost timeSaved) {
 		lost = lost.plus(work)
 	}
 	return lost
+}
+
+// warmingAgain is the task time that a stage's replacement executors spent on
+// warming up, as the ones that they replaced had already done.
+func (r *review) warmingAgain(stage *sparkledger.Stage) time.Duration {
+	if len(stage.Failures) == 0 {
+		return 0
+	}
+	after := sparkledger.Span{Start: stage.Failures[0].Span.End, End: stage.End}
+	var lost, added int
+	for _, f := range r.faults {
+		if f.lost && slices.ContainsFunc(f.victims, func(v victim) bool { return v.stage == stage }) {
+			lost++
+		}
+	}
+	for i := range r.run.Executors {
+		if e := &r.run.Executors[i]; after.Contains(e.Added) && e.TaskTime > 0 {
+			added++
+		}
+	}
+	// A first wave can also be slow because it has the largest files.
+	each := min(max(stage.MedianColdTime-stage.MedianTime, 0), warmUp)
+	return scale(each, float64(min(lost, added))*r.tasksEach())
 }

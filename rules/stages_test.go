@@ -166,6 +166,24 @@ func TestLostWork(t *testing.T) {
 	clean(t, healthy().lose(1, nodeWasLost, 1).judge(), "lost-work")
 }
 
+func TestReplacementsHaveToWarmUpAgain(t *testing.T) {
+	lostWithColdTasksSlowerBy := func(d time.Duration) float64 {
+		run := healthy().loseThree(1, nodeWasLost)
+		run.Stages[1].MedianColdTime += d
+		for i := range run.Executors {
+			run.Executors[i].TaskTime = time.Minute
+		}
+		return only(t, run.judge(), "lost-work/node-loss").Share
+	}
+	// Three replacements of 2 cores lose 4 s each; the run holds 9 cores for 1000 s.
+	if more := lostWithColdTasksSlowerBy(4*time.Second) - lostWithColdTasksSlowerBy(0); more < 0.0026 || more > 0.003 {
+		t.Errorf("warming up adds %.4f of the cost", more)
+	}
+	if lostWithColdTasksSlowerBy(time.Minute) != lostWithColdTasksSlowerBy(5*time.Second) {
+		t.Error("more than 5 s of a task passed for warming up")
+	}
+}
+
 func TestAFailedAttemptIsLostWorkThoughTheApplicationSucceeded(t *testing.T) {
 	first, second := healthy(), healthy()
 	first.Attempt, second.Attempt = "1", "2"
