@@ -9,10 +9,6 @@ import (
 	"sparkledger"
 )
 
-// fillShare is the part of a filling stage that goes on encoding and storing
-// the cache. Spark does not time it.
-const fillShare = 0.3
-
 // A cacheLife is a cache with the stages that filled and read it.
 type cacheLife struct {
 	*sparkledger.Cache
@@ -119,11 +115,15 @@ func (r *review) neverRereadFix(c cacheLife) fix {
 		Kind:     "never-reread",
 		Evidence: fmt.Sprintf("%v was filled in stage %d and used only once, so nothing was spared a second computation.", c, filler.ID),
 		Advice:   fmt.Sprintf(`Remove the persist() or cache() behind "%s".`, c.site()),
-		Method:   fmt.Sprintf("Storing a cache is taken to be %s of the stage that fills it.", percent(fillShare)),
 		Stage:    refer(filler),
 	}}
 	if !r.explainedStages[filler] {
-		f.saves, f.stages = r.lessWork(filler, scale(filler.TaskTime, fillShare)), []*sparkledger.Stage{filler}
+		size := cmp.Or(c.size(), dataOf(filler))
+		f.saves, f.stages = r.lessWork(filler, min(storeTime(size), filler.TaskTime/2)), []*sparkledger.Stage{filler}
+	}
+	f.Method = fmt.Sprintf("Storing a cache is taken to move %s a second, and to be at most half of a stage: %v.", bytesText(storedBytesPerSecond), f.saves)
+	if c.size() == 0 {
+		f.Method += fmt.Sprintf(" Its size is unknown, so the %s that the stage handled stand in; %s would measure it.", bytesText(dataOf(filler)), settingBlockUpdates)
 	}
 	return f
 }
@@ -166,17 +166,17 @@ func (r *review) doesNotFitFix(c cacheLife) (fix, bool) {
 		f.Method = "Nothing is computed twice, so no saving is claimed."
 		return f, true
 	}
-	// What is read from disk instead takes time too.
-	const recomputeShare = 0.5
 	for _, stage := range c.stages[1:] {
 		if !r.explainedStages[stage] {
-			f.saves = f.saves.plus(r.lessWork(stage, scale(min(stage.TaskTime, c.stages[0].TaskTime), missing*recomputeShare)))
+			recomputing := min(scale(c.stages[0].TaskTime, missing), stage.TaskTime)
+			f.saves = f.saves.plus(r.lessWork(stage, max(recomputing-storeTime(c.size()), 0)))
 		}
 	}
 	f.stages = c.stages
 	f.Evidence = fmt.Sprintf("%v does not fit in memory: about %s of it was computed again in each of %s.", c, percent(missing), count(len(c.stages)-1, "later stage"))
 	f.Advice = fmt.Sprintf(`Persist the data behind "%s" with StorageLevel.DISK_ONLY instead of in memory only, so that each partition is computed once; or cache fewer columns and rows.`, c.site())
-	f.Method = fmt.Sprintf("Half of the time of the tasks that computed a partition again is saved: %v.", f.saves)
+	f.Method = fmt.Sprintf("Each later stage is spared that part of the first computation, and reads the cache from disk at %s a second instead: %v.",
+		bytesText(storedBytesPerSecond), f.saves)
 	return f, true
 }
 

@@ -71,3 +71,18 @@ func TestCachesOfALoopAreOneFinding(t *testing.T) {
 	run.Caches = append(run.Caches, cached(1).Caches[0], cached(2).Caches[0])
 	wantText(t, only(t, run.judge(), "cache/never-reread").Evidence, "2 more caches")
 }
+
+func TestAnUnreadCacheCostsByItsSizeAndNotByItsStage(t *testing.T) {
+	run := cached(0)
+	// 8 GiB take 41 s of the run's 8000 s of task time.
+	wantShare(t, only(t, run.judge(), "cache/never-reread"), 0.0051, 0.0052)
+	run.Caches[0].PeakMemoryBytes, run.Caches[0].StoredPartitions, run.Stages[0].InputBytes = 0, 0, 16*gib
+	wantShare(t, only(t, run.judge(), "cache/never-reread"), 0.0102, 0.0103)
+}
+
+func TestACacheOnDiskSavesTheRecomputingLessTheReading(t *testing.T) {
+	run := cached(0, 2, 3)
+	run.Caches[0].StoredPartitions = 40
+	// Two stages are each spared half of 2000 s, and read 8 GiB in 41 s.
+	wantShare(t, only(t, run.judge(), "cache/does-not-fit"), 0.239, 0.24)
+}

@@ -10,16 +10,11 @@ import (
 	"sparkledger"
 )
 
-// spillBytesPerSecond is the assumed speed of writing a spill and merging it
-// back. Spark does not time either.
-const spillBytesPerSecond = 200 * mib
-
 func checkSpill(r *review) outcome {
 	var f fix
 	var work time.Duration
 	for _, stage := range r.unexplainedStages() {
-		data := max(stage.ShuffleReadBytes+stage.InputBytes, stage.ShuffleWriteBytes)
-		if stage.DiskSpillBytes > 0 && float64(stage.DiskSpillBytes) >= r.limits.Spill.SpilledShare*float64(data) {
+		if stage.DiskSpillBytes > 0 && float64(stage.DiskSpillBytes) >= r.limits.Spill.SpilledShare*float64(dataOf(stage)) {
 			work += stage.TaskTime
 			f.saves = f.saves.plus(r.lessWork(stage, spillTime(stage)))
 			f.stages = append(f.stages, stage)
@@ -39,12 +34,17 @@ func checkSpill(r *review) outcome {
 		bytesText(stage.MemorySpillBytes), bytesText(r.taskMemory()), alsoIn(f.stages))
 	f.Settings = r.morePartitions(stage, partitions)
 	f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each fits in memory.%s", partitions, stage.Tasks, orInCode(f.Settings, partitions))
-	f.Method = fmt.Sprintf("Spilling is taken to move %s a second, and to be at most half of a stage: %v.", bytesText(spillBytesPerSecond), f.saves)
+	f.Method = fmt.Sprintf("Spilling is taken to move %s a second, and to be at most half of a stage: %v.", bytesText(storedBytesPerSecond), f.saves)
 	return flagged(f)
 }
 
 func spillTime(stage *sparkledger.Stage) time.Duration {
-	return min(seconds(float64(stage.DiskSpillBytes)/spillBytesPerSecond), stage.TaskTime/2)
+	return min(storeTime(stage.DiskSpillBytes), stage.TaskTime/2)
+}
+
+// dataOf is what a stage read or what it wrote, whichever is more.
+func dataOf(stage *sparkledger.Stage) int64 {
+	return max(stage.ShuffleReadBytes+stage.InputBytes, stage.ShuffleWriteBytes)
 }
 
 // taskMemory is one task's share of the pool for sorting and aggregating.

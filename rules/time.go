@@ -12,6 +12,12 @@ import (
 // the executor whose death caused it.
 const noticeOfLoss = 5 * time.Second
 
+// storedBytesPerSecond is the assumed speed at which a task puts data aside and
+// reads it back, in a spill or a cache. Spark times neither.
+const storedBytesPerSecond = 200 * mib
+
+func storeTime(bytes int64) time.Duration { return seconds(float64(bytes) / storedBytesPerSecond) }
+
 // timeSaved is what a fix takes off a run, in seconds.
 type timeSaved struct {
 	held float64 // executor time
