@@ -7,11 +7,13 @@ import (
 
 const (
 	secretWord = `(?:secret|passw(?:or)?d|passphrase|pwd|token|credential|signature|authorization|cookie|` +
-		`(?:access|api|private|account|secret|encryption)[._-]?key|\bsig|\bsas|user[._]info)s?(?:key|id)?`
+		`(?:access|api|private|account|secret|encryption)[._-]?key|\bsig|\bsas|(?-i:_PASS\b)|user[._]info)s?(?:key|id)?`
 	// A key may go on after its telling word, as in fs.azure.account.key.store.
-	secretKey   = secretWord + `(?:[._-][\w.-]*)?`
-	quoted      = `"[^"]*"|'[^']*'`
-	secretValue = `(?:(?:Basic|Bearer|Negotiate)\s+)?(?:` + quoted + `|\{[^}]*\}|[^\s&;]+)`
+	secretKey = secretWord + `(?:[._-][\w.-]*)?`
+	quoted    = `"[^"]*"|'[^']*'|\\+"[^"]*"`
+	// endQuote may be escaped, as in JSON within JSON.
+	endQuote    = `(?:\\*["'])?`
+	secretValue = `(?:(?:Basic|Bearer|Negotiate|Token|ApiKey)\s+)?(?:` + quoted + `|\{[^}]*\}|[^\s&;]+)`
 )
 
 // A secret is a pattern whose first group stays and whose rest is hidden. Text
@@ -30,11 +32,14 @@ var secrets = []secret{
 	{[]string{"@"}, regexp.MustCompile(`(://)[^\s/:@]*:\S+@`), "@"},
 	{[]string{"@"}, regexp.MustCompile(`(?i)(https?://|jdbc:oracle:\w+:)[^\s/@]+(?:/[^\s/@]+)?@`), "@"},
 	{[]string{"?"}, regexp.MustCompile(`(://[^\s?]+\?)[^\s"']+`), ""},
-	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + `["']?\s*=>?\s*)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + endQuote + `\s*=>?\s*)` + secretValue), ""},
 	// Before a colon the key must end with its word: Token.scala:41 is a call site.
-	{wordSigns, regexp.MustCompile(`(?i)(` + secretWord + `["']?\s*(?::|->)\s*)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(` + secretWord + endQuote + `\s*(?::|->)\s*)` + secretValue), ""},
 	{wordSigns, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
 	{wordSigns, regexp.MustCompile(`(?i)((?:` + secretWord + `|identified by)\s+)(?:` + quoted + `)`), ""},
+	// A pair, as Python prints it, and XML.
+	{wordSigns, regexp.MustCompile(`(?i)(\(\s*u?["'][\w.-]*` + secretKey + `["']\s*,\s*u?)(?:` + quoted + `)`), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(<[\w.-]*` + secretKey + `>|` + secretKey + `</name>\s*<value>)[^<]+`), ""},
 	{[]string{"bearer"}, regexp.MustCompile(`(?i)(\bBearer\s+)[\w.~+/=-]{8,}`), ""},
 	{[]string{"akia", "asia", "eyj"}, regexp.MustCompile(`()\b(?:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`), ""},
 }
