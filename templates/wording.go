@@ -138,9 +138,22 @@ func Warnings(r *report.Report) (lines []string) {
 		lines = append(lines, "Some event logs could not be read, so the cost may be too low.")
 	}
 	if r.Placeholder() {
-		lines = append(lines, "Prices are placeholders (EMR Serverless list prices in USD). Add a [[rate]] to the configuration.")
+		lines = append(lines, placeholderLine(r))
 	}
 	return lines
+}
+
+func placeholderLine(r *report.Report) string {
+	prices := "EMR Serverless list prices in USD"
+	if r.Currency != "USD" {
+		prices += ", not converted to " + r.Currency
+	}
+	runs := r.Checks.Placeholder.Runs
+	if runs == r.Total.Runs {
+		return fmt.Sprintf("Prices are placeholders (%s). Add a [[rate]] that covers these days to the configuration.", prices)
+	}
+	return fmt.Sprintf("%s of %d had no rate in force, and placeholder prices (%s). Add a [[rate]] for their days and cluster, which Runs shows.",
+		plural(runs, "run"), r.Total.Runs, prices)
 }
 
 const cashCaveat = "Freed capacity is cash only where the cluster can shrink."
