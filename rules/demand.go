@@ -50,7 +50,7 @@ func (r *review) demand() demand {
 	}
 	for _, f := range r.faults {
 		d.killed = d.killed || f.cause.besideHeap()
-		d.shortOfHeap = d.shortOfHeap || f.cause.inHeap()
+		d.shortOfHeap = d.shortOfHeap || f.cause.inHeap() || f.mayHideHeapFault()
 	}
 	var running []*sparkledger.Stage
 	for i := range r.run.Stages {

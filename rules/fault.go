@@ -30,14 +30,17 @@ func (f *fault) reasons() string {
 	return strings.Join(f.executor.Reasons, " ")
 }
 
-// faultsOf groups a run's failures by what caused them. Failed fetches are left
-// out: they only echo the loss of another executor.
+// faultsOf groups a run's failures by what caused them. Where an executor was
+// lost, failed fetches only echo that.
 func faultsOf(run *sparkledger.Run, sizing sparkledger.Sizing) []*fault {
 	victims := map[string][]victim{}
+	fetches := &fault{cause: fetchFailure}
 	for i := range run.Stages {
 		for _, failure := range run.Stages[i].Failures {
-			if failure.Reason != "FetchFailed" {
-				victims[failure.Executor] = append(victims[failure.Executor], victim{&run.Stages[i], failure})
+			if v := (victim{&run.Stages[i], failure}); failure.Reason == "FetchFailed" {
+				fetches.victims = append(fetches.victims, v)
+			} else {
+				victims[failure.Executor] = append(victims[failure.Executor], v)
 			}
 		}
 	}
@@ -53,13 +56,15 @@ func faultsOf(run *sparkledger.Run, sizing sparkledger.Sizing) []*fault {
 		faults = append(faults, &fault{cause: causeOfException(v.Message), victims: []victim{v}})
 	}
 	inferHeapFaults(run, faults)
+	if len(fetches.victims) > 0 && !slices.ContainsFunc(faults, func(f *fault) bool { return f.lost }) {
+		faults = append(faults, fetches)
+	}
 	return faults
 }
 
 func executorFaults(run *sparkledger.Run, e *sparkledger.Executor, size sparkledger.Container, victims []victim) []*fault {
-	threwHeapError := slices.ContainsFunc(victims, func(v victim) bool { return causeOfException(v.Message) == heapFault })
 	loss := &fault{executor: e, lost: true, heapMiB: size.HeapMiB}
-	loss.cause, loss.status = causeOfLoss(run, e, threwHeapError)
+	loss.cause, loss.status = causeOfLoss(run, e, victims)
 	var faults []*fault
 	for _, v := range victims {
 		thrown := causeOfException(v.Message)

@@ -16,8 +16,14 @@ func checkHeapOOM(r *review) outcome {
 		return r.cleanUnless(sparkledger.GapExecutors, sparkledger.GapTasks)
 	}
 	if len(faults) > 0 {
-		f := Finding{Evidence: r.heapEvidence(faults)}
-		f.Settings, f.Advice = r.moreHeap(r.limits.HeapOOM.GrowthRatio)
+		var f Finding
+		if profile, view, ok := r.struckProfile(faults); ok {
+			heap := view.executor.HeapMiB
+			f.Evidence, f.Advice = view.heapEvidence(faults), view.resizeProfile(profile, "memory", heap, scale(heap, r.limits.HeapOOM.GrowthRatio))
+		} else {
+			f.Evidence = r.heapEvidence(faults)
+			f.Settings, f.Advice = r.moreHeap(r.limits.HeapOOM.GrowthRatio)
+		}
 		f.Advice += " More executors or nodes will not help, nor will more overhead: each task needs more heap."
 		fixes = append(fixes, r.undo(fix{Finding: f}, faults))
 	}
@@ -30,7 +36,7 @@ func (r *review) heapEvidence(faults []*fault) string {
 		heap = r.sizing.Driver.HeapMiB
 	}
 	if allCausedBy(faults, probableHeap) {
-		seen := "The heap of " + mibText(heap) + " was not measured closely"
+		seen := "The heap of " + mibText(heap) + " was not measured at its fullest"
 		if peak := r.demand().heapMiB; 2*peak >= heap {
 			seen = fmt.Sprintf("The heap was last seen at %d of %s", peak, mibText(heap))
 		}

@@ -9,14 +9,15 @@ import (
 )
 
 const (
-	keyInstances    = "spark.executor.instances"
-	keyDynamic      = "spark.dynamicAllocation.enabled"
-	keyMinExecutors = "spark.dynamicAllocation.minExecutors"
-	keyMaxExecutors = "spark.dynamicAllocation.maxExecutors"
-	keyIdleTimeout  = "spark.dynamicAllocation.executorIdleTimeout"
-	keyTracking     = "spark.dynamicAllocation.shuffleTracking.enabled"
-	keyShuffleHold  = "spark.dynamicAllocation.shuffleTracking.timeout"
-	keyService      = "spark.shuffle.service.enabled"
+	keyInstances        = "spark.executor.instances"
+	keyDynamic          = "spark.dynamicAllocation.enabled"
+	keyInitialExecutors = "spark.dynamicAllocation.initialExecutors"
+	keyMinExecutors     = "spark.dynamicAllocation.minExecutors"
+	keyMaxExecutors     = "spark.dynamicAllocation.maxExecutors"
+	keyIdleTimeout      = "spark.dynamicAllocation.executorIdleTimeout"
+	keyTracking         = "spark.dynamicAllocation.shuffleTracking.enabled"
+	keyShuffleHold      = "spark.dynamicAllocation.shuffleTracking.timeout"
+	keyService          = "spark.shuffle.service.enabled"
 
 	// executorStart is paid for before a new executor takes its first task.
 	executorStart = 5 * time.Second
@@ -59,8 +60,12 @@ func checkIdle(r *review) outcome {
 		return outcome{}
 	}
 	f.Kind = "waiting"
+	if f.Settings, f.Advice = r.releaseAfter(timeout, executors); len(f.Settings) == 0 {
+		f.Advice = "Dynamic allocation is already set to release them, so something holds them. Most often it is a cache: unpersist what is no longer read, or set spark.dynamicAllocation.cachedExecutorIdleTimeout."
+		f.Method = "The cause is not known, so no saving is claimed."
+		return flagged(f)
+	}
 	f.saves = timeSaved{held: freed, wall: -ratio(restarts, executors) * executorStart.Seconds()}
-	f.Settings, f.Advice = r.releaseAfter(timeout, executors)
 	f.Method = fmt.Sprintf("Each wait is saved from its first %s on, less %s to start the executor again: %s of executor time.",
 		timeText(timeout), timeText(executorStart), timeText(seconds(freed)))
 	return flagged(f)
@@ -138,8 +143,10 @@ func (r *review) releaseAfter(timeout time.Duration, executors int) (map[string]
 	settings := map[string]string{}
 	advice := fmt.Sprintf("Let dynamic allocation release executors after %s without a task.", timeText(timeout))
 	if !r.dynamic() {
-		// The cap keeps the job from growing beyond what it holds today.
-		settings[keyDynamic], settings[keyMaxExecutors] = "true", itoa(executors)
+		// The cap keeps the job from growing beyond what it asks for today. Spark
+		// refuses to start with a cap below the initial number.
+		initial := max(conf.Int(keyInstances, 0), conf.Int(keyInitialExecutors, 0))
+		settings[keyDynamic], settings[keyMaxExecutors] = "true", itoa(max(int64(executors), initial))
 	}
 	if duration(conf[keyIdleTimeout], "s", time.Minute) > timeout {
 		settings[keyIdleTimeout] = value
@@ -153,7 +160,12 @@ func (r *review) releaseAfter(timeout time.Duration, executors int) (map[string]
 	switch {
 	case conf.Bool(keyService, false):
 	case r.run.SparkAtLeast(3, 0):
-		settings[keyTracking], settings[keyShuffleHold] = "true", value
+		if !conf.Bool(keyTracking, false) {
+			settings[keyTracking] = "true"
+		}
+		if duration(conf[keyShuffleHold], "ms", math.MaxInt64) > timeout {
+			settings[keyShuffleHold] = value
+		}
 		advice += " Without a shuffle service, shuffle output that is needed after such a wait is computed again."
 	default:
 		settings[keyService] = "true"

@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"strconv"
+	"time"
 
 	"sparkledger"
 )
@@ -15,11 +16,13 @@ type Job struct {
 	worst   demand
 	history []pastRun
 	// slowHosts counts the stragglers of each host.
-	slowHosts map[string]int
+	slowHosts        map[string]int
+	firstMemoryFault time.Time
+	newest           *review // the last run observed
 
 	settings map[string]string
-	// latest sizes the merged settings, to keep them within the cluster's maximum.
-	latest *review
+	// lastAdvised sizes the merged settings, to keep them within the cluster's maximum.
+	lastAdvised *review
 }
 
 // NewJob starts the review of one job.
@@ -27,13 +30,16 @@ func NewJob(limits Thresholds) *Job {
 	return &Job{limits: limits, slowHosts: map[string]int{}, settings: map[string]string{}}
 }
 
-// Observe notes what a recent run needed and cost. It keeps only a summary.
+// Observe notes what a recent run needed and cost.
 func (j *Job) Observe(in Input) {
 	if in.Run == nil {
 		return
 	}
 	r := newReview(in, j)
-	j.worst = r.worst
+	j.worst, j.newest = r.worst, r
+	if j.firstMemoryFault.IsZero() && len(r.open(ofMemory)) > 0 {
+		j.firstMemoryFault = r.run.Start
+	}
 	if r.finished() {
 		j.history = append(j.history, r.asPast())
 	}
@@ -51,11 +57,18 @@ func (j *Job) Judge(in Input) Verdict {
 		r := newReview(in, j)
 		verdict = r.judge()
 		if len(verdict.Settings) > 0 {
-			j.latest = r
+			j.lastAdvised = r
+		}
+		for i, f := range verdict.Findings {
+			verdict.Findings[i].Applied = j.applied(r, f)
 		}
 	}
-	for key, value := range verdict.Settings {
-		j.settings[key] = safer(key, j.settings[key], value)
+	for _, f := range verdict.Findings {
+		for key, value := range f.Settings {
+			if !f.Applied {
+				j.settings[key] = safer(key, j.settings[key], value)
+			}
+		}
 	}
 	return verdict
 }
@@ -80,7 +93,7 @@ func judgeWithoutLog(in Input) Verdict {
 func (j *Job) Settings() map[string]string {
 	settings := maps.Clone(j.settings)
 	// A larger heap from one run and more overhead from another may not both fit.
-	if r := j.latest; r != nil && r.executorWith(settings).RequestMiB() > r.largestMiB() {
+	if r := j.lastAdvised; r != nil && r.executorWith(settings).RequestMiB() > r.largestMiB() {
 		settings[keyHeap] = sparkSize(r.heapFilling(r.largestMiB(), settings))
 	}
 	return settings
@@ -91,15 +104,14 @@ func safer(key, earlier, later string) string {
 	if earlier == "" {
 		return later
 	}
-	number := func(value string) int64 { return sparkledger.Settings{key: value}.Bytes(key, 1, 0) }
 	switch key {
 	case keyHeap, keyOverhead, keyOldOverhead, keyPython, keyDriverHeap, keyDriverOverhead,
 		keyShufflePartitions, keyInitialPartitions, keyParallelism, keyInstances, keyMaxExecutors:
-		if number(earlier) > number(later) {
+		if magnitude(key, earlier) > magnitude(key, later) {
 			return earlier
 		}
 	case keyCores, keyAdvisorySize, keySkewThreshold, keySkewFactor, keyFileSplit:
-		if number(earlier) < number(later) {
+		if magnitude(key, earlier) < magnitude(key, later) {
 			return earlier
 		}
 	}

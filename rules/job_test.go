@@ -88,3 +88,39 @@ func TestRegression(t *testing.T) {
 func TestAWeeklyHeavyDayIsNoRegression(t *testing.T) {
 	clean(t, judgeLast(lasting(1000), lasting(3000), lasting(1000), lasting(1000), lasting(1000), lasting(3000)), "regression")
 }
+
+func TestMemoryThatEndedAFaultIsNoRegression(t *testing.T) {
+	raised := func() *fixture {
+		return lasting(1400).set("spark.executor.memory=12g").peaks(sparkledger.MemoryPeaks{Heap: 10 * gib})
+	}
+	history := func(last *fixture) []*fixture {
+		return []*fixture{healthy(), healthy(), healthy(), healthy(), last, raised()}
+	}
+	only(t, judgeLast(history(healthy())...), "regression/settings")
+	unassessed(t, judgeLast(history(healthy().loseThree(0, "Command exited with code 52"))...), "regression", "")
+}
+
+func TestAdviceThatALaterRunHasTakenIsMarkedAndLeftOut(t *testing.T) {
+	heapFault := func() *fixture { return healthy().loseThree(0, "Command exited with code 52") }
+	for _, c := range []struct {
+		first   *fixture
+		later   string
+		applied bool
+	}{
+		{heapFault(), "spark.executor.memory=24g", true},
+		{heapFault(), "spark.executor.memory=10g", false},
+		{healthy().loseThree(0, killed), "spark.yarn.executor.memoryOverhead=6g", true},
+		{peaking(2 * gib), "spark.executor.memory=24g", false},
+		{healthy().slowTask(100 * mib), "spark.speculation=true", true},
+	} {
+		later := healthy().set(c.later)
+		later.shift(24 * time.Hour)
+		job := rules.NewJob(rules.Defaults())
+		job.Observe(c.first.input())
+		job.Observe(later.peaks(c.first.Executors[0].Peak).input())
+		f := job.Judge(c.first.input()).Findings[0]
+		if f.Applied != c.applied || (len(job.Settings()) == 0) != c.applied {
+			t.Errorf("%s, then %s: applied is %v, and the job is advised %v", label(f), c.later, f.Applied, job.Settings())
+		}
+	}
+}

@@ -15,7 +15,7 @@ type cause int
 const (
 	released     cause = iota // scale-down, shutdown, or no removal at all
 	unexplained               // lost, with nothing that says why
-	preempted                 // by YARN, for another queue
+	preempted                 // by the scheduler, for other work
 	nodeLost                  // includes a reclaimed spot instance
 	physicalKill              // the container's memory limit
 	virtualKill               // YARN's virtual memory limit
@@ -23,6 +23,7 @@ const (
 	pythonCap                 // spark.executor.pyspark.memory
 	heapFault                 // an OutOfMemoryError of the heap
 	probableHeap              // the signal that the JVM sends itself when its heap runs out
+	fetchFailure              // shuffle output was out of reach, though no executor was lost
 )
 
 func (c cause) besideHeap() bool {
@@ -44,7 +45,10 @@ var (
 	virtualWords = phrases{"exceeding virtual memory", "beyond virtual memory", "'VIRTUAL' memory limit"}
 	killWords    = phrases{"exceeding memory limits", "exceeding physical memory limits", "beyond physical memory", "'PHYSICAL' memory limit", "OOMKilled"}
 	releaseWords = phrases{"killed by driver", "explicit termination request", "spark scale down", "after Application shutdown", "Shutdown hooks cannot be modified"}
-	nodeWords    = phrases{"*lost* node", "worker lost", "decommission", "deleted by a user or the framework", "not found in the cluster"}
+	nodeWords    = phrases{"*lost* node", "worker lost", "decommission", "deleted by a user or the framework", "not found in the cluster", "node shutdown"}
+	preemptWords = phrases{"was preempted", "reason: Preempt"}
+	// The kubelet ends a pod with SIGKILL when its node runs short of disk or memory.
+	evictionWords = phrases{"reason: Evicted", "node was low on resource"}
 )
 
 // All but the last begin with plain text, which lets a search skip ahead.
@@ -70,7 +74,7 @@ func causeIn(text string) (c cause, status int) {
 		return virtualKill, status
 	case status == -104 || killWords.in(text):
 		return physicalKill, status
-	case status == -102 || strings.Contains(text, "was preempted"):
+	case status == -102 || preemptWords.in(text):
 		return preempted, status
 	case status == 52 || heapWords.in(text):
 		return heapFault, status
@@ -78,7 +82,7 @@ func causeIn(text string) (c cause, status int) {
 		return released, status
 	case status == -100 || status == -101 || nodeWords.in(strings.ToLower(text)):
 		return nodeLost, status
-	case status == statusKilled:
+	case status == statusKilled && !evictionWords.in(text):
 		return probableKill, status
 	default:
 		return unexplained, status
@@ -86,11 +90,14 @@ func causeIn(text string) (c cause, status int) {
 }
 
 // causeOfLoss weighs an executor's reasons against what its tasks threw.
-func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, threwHeapError bool) (c cause, status int) {
+func causeOfLoss(run *sparkledger.Run, e *sparkledger.Executor, victims []victim) (c cause, status int) {
 	c, status = causeIn(strings.Join(e.Reasons, " "))
+	threwHeapError := slices.ContainsFunc(victims, func(v victim) bool { return causeOfException(v.Message) == heapFault })
 	switch {
 	case threwHeapError && (c == unexplained || c == probableKill):
 		return heapFault, status
+	case c == heapFault && !threwHeapError && slices.ContainsFunc(victims, victim.ranOutBesideHeap):
+		return unexplained, status // exit 52 follows every kind of OutOfMemoryError
 	case c == probableKill && !containerised(run):
 		return unexplained, status // there is no limit to exceed
 	default:

@@ -13,7 +13,7 @@ func checkLostWork(r *review) outcome {
 	}
 	var fixes []fix
 	claimed := map[*sparkledger.Stage]bool{}
-	for _, c := range []cause{preempted, nodeLost, unexplained} {
+	for _, c := range []cause{preempted, nodeLost, fetchFailure, unexplained} {
 		faults := r.open(func(other cause) bool { return other == c })
 		if stage := firstStage(faults); len(faults) == 0 || claimed[stage] {
 			continue
@@ -57,9 +57,19 @@ func (r *review) lossFinding(c cause, faults []*fault) Finding {
 	case preempted:
 		return Finding{
 			Kind:     "preemption",
-			Evidence: "YARN preempted " + count(len(faults), "executor") + lostTasks,
+			Evidence: "The scheduler preempted " + count(len(faults), "executor") + lostTasks,
 			Advice:   "Keep the job within its queue's guaranteed capacity: ask for fewer executors, move it to a queue with more, or run it at a quieter hour. Memory settings will not help.",
 		}
+	case fetchFailure:
+		f := Finding{
+			Kind:     "fetch-failure",
+			Evidence: fmt.Sprintf("%s could not fetch shuffle output%s, though no executor died.%s", count(tasks, "task attempt"), inStage(faults), firstError(faults)),
+			Advice:   "Have the shuffle service and the network checked on the hosts that the errors name.",
+		}
+		if r.dynamic() && r.run.Settings[keyShuffleHold] != "" {
+			f.Advice = "Executors may have been released with output that was still needed: raise or remove " + keyShuffleHold + "."
+		}
+		return f
 	case nodeLost:
 		f := Finding{
 			Kind:     "node-loss",
@@ -78,10 +88,10 @@ func (r *review) lossFinding(c cause, faults []*fault) Finding {
 	}
 	f := Finding{
 		Kind:     "failed-tasks",
-		Evidence: fmt.Sprintf("%s failed%s, with no sign of a memory cause.%s", count(tasks, "task attempt"), inStage(faults), firstError(faults)),
+		Evidence: fmt.Sprintf("%s failed%s, with no proof of a memory kill or a full heap.%s", count(tasks, "task attempt"), inStage(faults), firstError(faults)),
 		Advice:   "Mend the error itself; the log of the executor that failed has the detail. Every retry is paid for, even when the job succeeds.",
 	}
-	if slices.ContainsFunc(faults, func(f *fault) bool { return f.status == statusTerminated }) {
+	if slices.ContainsFunc(faults, (*fault).mayHideHeapFault) && !threwOtherMemoryError(faults) {
 		f.Advice += " Look there for an OutOfMemoryError too: exit 143 can hide one."
 	}
 	return f
@@ -91,8 +101,9 @@ func firstError(faults []*fault) string {
 	const longest = 160
 	for _, f := range faults {
 		message := f.reasons()
-		if !f.lost {
-			message = f.victims[0].Message
+		// What a task threw says more than an exit status.
+		if i := slices.IndexFunc(f.victims, func(v victim) bool { return v.Reason != "ExecutorLostFailure" }); i >= 0 {
+			message = f.victims[i].Message
 		}
 		if message != "" {
 			return fmt.Sprintf(" The first error: %.*s", longest, message)

@@ -16,6 +16,7 @@ const (
 	wasPreempted  = "Container container_1_0001_01_000002 on host: node1 was preempted."
 	nodeWasLost   = "Container marked as failed: container_1_0001_01_000002 on host: node1. Exit status: -100. Diagnostics: Container released on a *lost* node."
 	podOOMKilled  = "The executor with id 1 exited with exit code 137(SIGKILL, possible container OOM).\n termination reason: OOMKilled"
+	podEnded      = "The executor with id 1 exited with exit code 137(SIGKILL, possible container OOM).\nThe API gave the following brief reason: "
 	driverKilled  = "AM Container for appattempt_1_0001_000001 exited with  exitCode: -104 Container is running 1048576B beyond the 'PHYSICAL' memory limit. Current usage: 2.1 GB of 2 GB physical memory used; 5 GB of 4.2 GB virtual memory used."
 	heapException = "java.lang.OutOfMemoryError: Java heap space"
 )
@@ -28,10 +29,13 @@ func TestKillsAreClassifiedByTheirCause(t *testing.T) {
 		bare137:                       "overhead/undersized",
 		virtualOn24:                   "overhead/virtual",
 		"Command exited with code 52": "heap-oom",
-		bare143:                       "lost-work/failed-tasks",
+		bare143:                       "heap-oom",
 		wasPreempted:                  "lost-work/preemption",
 		nodeWasLost:                   "lost-work/node-loss",
-		"Executor killed by driver.":  "",
+		podEnded + "Terminated The API gave the following message: Pod was terminated in response to imminent node shutdown.": "lost-work/node-loss",
+		podEnded + "Evicted The API gave the following message: The node was low on resource: ephemeral-storage.":             "lost-work/failed-tasks",
+		podEnded + "Preempting":                   "lost-work/preemption",
+		"Executor killed by driver.":              "",
 		"Executor decommission: spark scale down": "",
 	} {
 		run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 5 * gib}).loseThree(0, reason)
@@ -193,10 +197,42 @@ func TestHeapAtTheMaximumIsSharedByFewerCores(t *testing.T) {
 }
 
 func TestOtherOutOfMemoryErrorsAreNoHeapFault(t *testing.T) {
-	run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, bare143)
-	run.Stages[0].Failures[0].Reason = "ExceptionFailure"
-	run.Stages[0].Failures[0].Message = "java.lang.OutOfMemoryError: unable to create native thread"
-	only(t, run.judge(), "lost-work/failed-tasks")
+	for _, reason := range []string{bare143, "Command exited with code 52"} {
+		run := healthy().peaks(sparkledger.MemoryPeaks{Heap: 6 * gib}).loseThree(0, reason)
+		for i := range run.Stages[0].Failures {
+			failure := &run.Stages[0].Failures[i]
+			failure.Reason, failure.Message = "ExceptionFailure", "java.lang.OutOfMemoryError: unable to create native thread"
+		}
+		wantText(t, only(t, run.judge(), "lost-work/failed-tasks").Evidence, "native thread")
+	}
+}
+
+func TestAHeapIsNotCutWhileASignalMayHideItsFault(t *testing.T) {
+	only(t, peaking(gib).lose(0, bare143, 1, 2, 3, 4, 5, 6).judge(), "lost-work/failed-tasks")
+	only(t, peaking(gib).loseThree(0, bare143).judge(), "heap-oom")
+}
+
+func TestAProfilesExecutorsAreResizedInTheCode(t *testing.T) {
+	for reason, want := range map[string][3]string{
+		"Command exited with code 52": {"heap-oom", "12288 MiB", "memory from 12288 to 24576 MiB"},
+		killed:                        {"overhead/undersized", "16384 MiB leaves 4096", "memoryOverhead from 4096 to 6144 MiB"},
+	} {
+		run := healthy().loseThree(0, reason)
+		run.Profiles = map[int]sparkledger.Profile{1: {HeapMiB: 12288, OverheadMiB: 4096}}
+		for i := range 3 {
+			run.Executors[i].Profile = 1
+		}
+		f := only(t, run.judge(), want[0])
+		wantText(t, f.Evidence, want[1])
+		wantText(t, f.Advice, "profile 1", want[2])
+		wantSettings(t, f.Settings)
+	}
+}
+
+func TestPythonOutsideAContainerIsAdvisedNoOverhead(t *testing.T) {
+	run := healthy().set("spark.master=spark://master:7077", "spark.executor.pyspark.memory=1g")
+	run.Stages[0].Failures = []sparkledger.TaskFailure{{Executor: "1", Span: between(0, 9), Reason: "ExceptionFailure", Message: "PythonException: MemoryError"}}
+	wantSettings(t, only(t, run.judge(), "overhead/python").Settings, "spark.executor.pyspark.memory=2g")
 }
 
 func TestAFailedRunIsWastedButAShellIsNot(t *testing.T) {

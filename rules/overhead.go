@@ -32,9 +32,19 @@ func checkOverhead(r *review) outcome {
 
 // killFix lets the pattern of the kills pick the fix.
 func (r *review) killFix(kills []*fault) fix {
+	if profile, view, ok := r.struckProfile(kills); ok {
+		c := view.executor
+		return fix{Finding: Finding{
+			Kind:     "undersized",
+			Evidence: view.killEvidence(kills),
+			Advice:   view.resizeProfile(profile, "memoryOverhead", c.OverheadMiB, moreRoom(room(c))-c.PythonMiB),
+		}}
+	}
 	stages := stagesOf(kills)
 	evidence := r.killEvidence(kills)
 	switch {
+	case !containerised(r.run):
+		return r.uncontainedFix(kills)
 	case allCausedBy(kills, virtualKill):
 		return r.virtualFix(kills, evidence)
 	case r.pythonIsConsumer(kills, stages):
@@ -107,6 +117,21 @@ func (r *review) pythonFix(kills []*fault, evidence string) fix {
 	}
 	settings, advice := r.makeRoomForPython(python)
 	return fix{Finding: Finding{Kind: "python", Evidence: evidence, Advice: advice, Settings: settings}}
+}
+
+// uncontainedFix is for Python that ran out of memory where there is no container
+// to enlarge: it met its own cap, or the end of the machine's memory.
+func (r *review) uncontainedFix(kills []*fault) fix {
+	f := Finding{
+		Kind:     "python",
+		Evidence: fmt.Sprintf("Python ran out of memory in %s%s.", count(len(kills), "task"), inStage(kills)),
+		Advice:   "This cluster manager reserves nothing beside the heap. Leave more of each machine's memory free, run fewer cores on it, or use smaller batches.",
+	}
+	if limit := r.run.Settings.Bytes(keyPython, mib, 0) / mib; limit > 0 {
+		f.Settings = map[string]string{keyPython: sparkSize(moreRoom(limit))}
+		f.Advice = fmt.Sprintf("Raise Python's cap from %d to %s, and leave that much free on the machine for each executor.", limit, mibText(moreRoom(limit)))
+	}
+	return fix{Finding: f}
 }
 
 // shuffleFix lowers what one executor fetches at a time. More room is given too,

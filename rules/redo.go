@@ -55,7 +55,7 @@ func aborted(stage *sparkledger.Stage) bool {
 // are included.
 func (r *review) harmedBy(faults []*fault) []*sparkledger.Stage {
 	struck := stagesOf(faults)
-	outputLost := slices.ContainsFunc(faults, func(f *fault) bool { return f.lost })
+	outputLost := slices.ContainsFunc(faults, func(f *fault) bool { return f.lost || f.cause == fetchFailure })
 	var harmed []*sparkledger.Stage
 	for i := range r.run.Stages {
 		stage := &r.run.Stages[i]

@@ -18,6 +18,7 @@ type pastRun struct {
 	start                   time.Time
 	coreSeconds, mibSeconds float64
 	inputBytes              int64
+	executorMiB             int64
 	version                 string
 	settings                sparkledger.Settings
 }
@@ -27,7 +28,7 @@ const fewestEarlierRuns, mostEarlierRuns = 4, 10
 func (r *review) asPast() pastRun {
 	wall := r.run.Span().Duration().Seconds()
 	p := pastRun{
-		start: r.run.Start, version: r.run.SparkVersion, settings: r.run.Settings,
+		start: r.run.Start, version: r.run.SparkVersion, settings: r.run.Settings, executorMiB: r.executor.GrantedMiB,
 		coreSeconds: wall * r.sizing.Driver.Cores, mibSeconds: wall * float64(r.sizing.Driver.GrantedMiB),
 	}
 	for i, size := range r.sizing.Executors {
@@ -45,11 +46,15 @@ func checkRegression(r *review) outcome {
 	history := r.job.history
 	before := sort.Search(len(history), func(i int) bool { return !history[i].start.Before(r.run.Start) })
 	earlier := history[max(before-mostEarlierRuns, 0):before]
+	// Memory that was added to end a fault is the price of the fix, not waste.
+	if faulted := r.job.firstMemoryFault; !faulted.IsZero() && faulted.Before(r.run.Start) {
+		earlier = slices.DeleteFunc(slices.Clone(earlier), func(p pastRun) bool { return p.executorMiB < r.executor.GrantedMiB })
+	}
 	switch {
 	case !r.finished():
 		return notAssessed("the run did not finish, so its cost cannot be compared", "")
 	case len(earlier) < fewestEarlierRuns:
-		return notAssessed(fmt.Sprintf("the job has fewer than %d earlier finished runs", fewestEarlierRuns), "")
+		return notAssessed(fmt.Sprintf("the job has fewer than %d earlier runs to compare with", fewestEarlierRuns), "")
 	}
 	cost := func(p pastRun) float64 { return r.Rate.Cost(p.coreSeconds, p.mibSeconds) }
 	now, usual := r.asPast(), medianBy(earlier, cost)

@@ -79,6 +79,8 @@ type Finding struct {
 	Method string // how Share was worked out
 
 	Stage *StageRef // nil if no single stage is at fault
+	// Applied says that the job's newest run has these settings, or goes beyond them.
+	Applied bool
 }
 
 // A StageRef names a stage attempt.

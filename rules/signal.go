@@ -20,22 +20,23 @@ func inferHeapFaults(run *sparkledger.Run, faults []*fault) {
 	if run.Manager() != sparkledger.YARN || threwOtherMemoryError(faults) {
 		return
 	}
-	// The last sample comes before the allocation that failed. A SIGKILL has other
-	// likely senders, so it takes a fuller heap.
-	signal, fullShare := statusTerminated, 0.7
+	// A collector may give up once its old generation, two thirds of the heap, is
+	// full, and the last sample comes before that. A SIGKILL has other likely
+	// senders, so it takes a fuller heap.
+	signal, fullShare := statusTerminated, 0.6
 	if strings.Contains(run.Settings["spark.executor.extraJavaOptions"], "kill -9") {
 		signal, fullShare = statusKilled, 0.85
 	}
 	var signalled []*fault
-	var full, measured bool
+	var full bool
 	for _, f := range faults {
 		if f.lost && f.status == signal && (f.cause == unexplained || f.cause == probableKill) {
 			signalled = append(signalled, f)
 			full = full || ratio(f.executor.Peak.Heap, f.heapMiB*mib) >= fullShare
-			measured = measured || f.executor.Peak.Heap > 0 && pollsMemory(run)
 		}
 	}
-	if full || signal == statusTerminated && !measured && keepsStriking(signalled) {
+	// One large allocation fails without any sample showing a full heap.
+	if full || signal == statusTerminated && keepsStriking(signalled) {
 		for _, f := range signalled {
 			f.cause = probableHeap
 		}
@@ -45,12 +46,16 @@ func inferHeapFaults(run *sparkledger.Run, faults []*fault) {
 // threwOtherMemoryError reports whether the JVM ran out of something else, such
 // as threads, to which it answers with the same signal.
 func threwOtherMemoryError(faults []*fault) bool {
-	return slices.ContainsFunc(faults, func(f *fault) bool {
-		return slices.ContainsFunc(f.victims, func(v victim) bool {
-			return v.Reason != "ExecutorLostFailure" &&
-				strings.Contains(v.Message, "OutOfMemoryError") && causeOfException(v.Message) != heapFault
-		})
-	})
+	return slices.ContainsFunc(faults, func(f *fault) bool { return slices.ContainsFunc(f.victims, victim.ranOutBesideHeap) })
+}
+
+func (v victim) ranOutBesideHeap() bool {
+	return v.Reason != "ExecutorLostFailure" && strings.Contains(v.Message, "OutOfMemoryError") && causeOfException(v.Message) != heapFault
+}
+
+// mayHideHeapFault is enough to keep a heap from being cut, but not to raise it.
+func (f *fault) mayHideHeapFault() bool {
+	return f.cause == unexplained && f.status == statusTerminated
 }
 
 // keepsStriking reports whether executors were lost at three or more separate moments.

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -207,4 +208,35 @@ func TestRulesSayWhenTheRecordLacksTheirEvidence(t *testing.T) {
 			unassessed(t, run.judge(), rule, "")
 		}
 	}
+}
+
+func TestATaskFarSlowerThanItsExtraDataIsAStraggler(t *testing.T) {
+	wantText(t, only(t, healthy().slowTask(200*mib).judge(), "straggler").Evidence, "only 2.0 times")
+	explained := healthy().slowTask(290 * mib)
+	explained.Stages[1].MedianTime = 60 * time.Second
+	if got := labels(explained.judge()); strings.Contains(got, "straggler") {
+		t.Errorf("7.5 times the time for 2.9 times the data gives %q", got)
+	}
+}
+
+func TestFailedFetchesAreLostWorkEvenIfNoExecutorDied(t *testing.T) {
+	run := healthy().loseThree(1, "Executor killed by driver.")
+	for i := range run.Stages[1].Failures {
+		run.Stages[1].Failures[i].Reason, run.Stages[1].Failures[i].Message = "FetchFailed", "Failed to connect to node2:7337"
+	}
+	wantText(t, only(t, run.judge(), "lost-work/fetch-failure").Evidence, "6 task attempts", "node2:7337")
+}
+
+func TestTheCapOnExecutorsIsNeverBelowTheNumberThatStart(t *testing.T) {
+	f := only(t, waiting(1000).set("spark.executor.instances=10").judge(), "idle/waiting")
+	if got := f.Settings["spark.dynamicAllocation.maxExecutors"]; got != "10" {
+		t.Errorf("the cap is %s", got)
+	}
+}
+
+func TestIdleDoesNotAdviseWhatIsAlreadySet(t *testing.T) {
+	advised := only(t, waiting(1000).judge(), "idle/waiting").Settings
+	f := only(t, waiting(1000).withSettings(advised).judge(), "idle/waiting")
+	wantSettings(t, f.Settings)
+	wantShare(t, f, 0, 0)
 }

@@ -33,8 +33,12 @@ func checkStraggler(r *review) outcome {
 	stage := slices.MaxFunc(found, func(a, b straggler) int { return cmp.Compare(a.wait, b.wait) }).stage
 	slow, host := stage.Slowest, r.hostOf(stage.Slowest.Executor)
 	f.Stage = refer(stage)
-	f.Evidence = fmt.Sprintf("In %s, partition %d took %s against a median of %s, though it read no more data than the rest.%s",
-		stageText(stage), slow.Partition, timeText(slow.Time), timeText(stage.MedianTime), alsoIn(f.stages))
+	read := "no more data than the rest"
+	if more := moreData(stage); more >= 1.1 {
+		read = fmt.Sprintf("only %.1f times the median data", more)
+	}
+	f.Evidence = fmt.Sprintf("In %s, partition %d took %s against a median of %s, though it read %s.%s",
+		stageText(stage), slow.Partition, timeText(slow.Time), timeText(stage.MedianTime), read, alsoIn(f.stages))
 	f.Method = fmt.Sprintf("If a second copy of the slow task takes the median time, %v are saved.", f.saves)
 	if r.run.Settings.Bool("spark.speculation", false) {
 		f.Advice = "Speculation is on and did not help, so look at what this partition waits for: a slow outside call, or one costly record."
@@ -49,7 +53,7 @@ func checkStraggler(r *review) outcome {
 }
 
 func (r *review) stragglers() []straggler {
-	const fewestTasks, sameData = 4, 1.5
+	const fewestTasks = 4
 	var found []straggler
 	for _, stage := range r.unexplainedStages() {
 		slow := stage.Slowest
@@ -57,16 +61,21 @@ func (r *review) stragglers() []straggler {
 		if slow.Cold {
 			usual = max(usual, warmUp)
 		}
-		if stage.Succeeded < fewestTasks || float64(slow.Time) < r.limits.Straggler.TimeRatio*float64(usual) ||
-			float64(slow.Bytes) > sameData*float64(stage.MedianBytes) || float64(slow.Records) > sameData*float64(stage.MedianRecords) ||
-			2*slow.GCTime > slow.Time {
+		more := moreData(stage)
+		if stage.Succeeded < fewestTasks || more >= r.limits.Skew.DataRatio ||
+			float64(slow.Time) < r.limits.Straggler.TimeRatio*more*float64(usual) || 2*slow.GCTime > slow.Time {
 			continue
 		}
-		if wait := r.waitFor(stage, slow, stage.TaskTime-slow.Time+stage.MedianTime); wait > 0 {
+		if wait := r.waitFor(stage, slow, stage.TaskTime-slow.Time+scale(stage.MedianTime, more)); wait > 0 {
 			found = append(found, straggler{stage, wait})
 		}
 	}
 	return found
+}
+
+// moreData is what the slowest task read over the median, and at least one.
+func moreData(stage *sparkledger.Stage) float64 {
+	return max(ratio(stage.Slowest.Bytes, max(stage.MedianBytes, 1)), ratio(stage.Slowest.Records, max(stage.MedianRecords, 1)), 1)
 }
 
 // copyDelay is how long Spark lets a task run before it starts a second copy.

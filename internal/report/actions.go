@@ -46,9 +46,10 @@ func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string
 // collect adds up the action's findings, and reports whether there are any. Its
 // example is the dearest of those whose own advice gives the job's settings, so
 // that the words and the lines to paste agree.
-func (a *Action) collect(settings map[string]string) bool {
+func (a *Action) collect(merged map[string]string) bool {
 	var bestAgrees bool
 	var bestSaving float64
+	settings := valuesFor(a.advised(), merged)
 	for _, run := range a.Job.runs {
 		affected := false
 		for i := range run.Findings {
@@ -56,9 +57,13 @@ func (a *Action) collect(settings map[string]string) bool {
 			if finding.Rule != a.Rule {
 				continue
 			}
+			if finding.Applied && a.State != Stopped {
+				finding.State = Stopped
+				continue
+			}
 			finding.State, affected = a.State, true
 			a.Saving.add(run.Usage.times(finding.Share)...)
-			agrees := maps.Equal(finding.Settings, valuesFor(finding.Settings, settings))
+			agrees := maps.Equal(finding.Settings, settings)
 			saving := finding.Share * run.Cost()
 			if a.Example == nil || agrees && !bestAgrees || agrees == bestAgrees && saving >= bestSaving {
 				a.Example, a.Finding, bestAgrees, bestSaving = run, finding.Finding, agrees, saving
@@ -73,11 +78,26 @@ func (a *Action) collect(settings map[string]string) bool {
 	if a.Example == nil {
 		return false
 	}
-	if a.Job.AdHoc {
-		settings = a.Example.Settings
+	switch a.Settings = settings; {
+	case a.Job.AdHoc || a.State == Stopped:
+		a.Settings = a.Finding.Settings
+	case !bestAgrees:
+		a.Finding.Advice += " The settings also cover the job's other runs."
 	}
-	a.Settings = valuesFor(a.Finding.Settings, settings)
 	return true
+}
+
+// advised gathers the settings of all the action's findings, whose kinds may differ.
+func (a *Action) advised() map[string]string {
+	settings := map[string]string{}
+	for _, run := range a.Job.runs {
+		for _, finding := range run.Findings {
+			if finding.Rule == a.Rule && !finding.Applied {
+				maps.Copy(settings, finding.Settings)
+			}
+		}
+	}
+	return settings
 }
 
 // valuesFor gives a finding's keys the values that were merged for the job.

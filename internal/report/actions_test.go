@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sparkledger"
 	"sparkledger/internal/report"
@@ -34,6 +35,34 @@ func TestActionsAreOneForEachJobAndRuleRankedByMoney(t *testing.T) {
 	if lines := r.Actions[0].ConfLines(); !slices.Contains(lines, "--conf spark.dynamicAllocation.enabled=true") {
 		t.Errorf("the lines are %q", lines)
 	}
+}
+
+// ended ends a run's first executor for a reason, while it runs a task.
+func ended(reason string) rt.Change {
+	return func(run *sparkledger.Run) {
+		lost := sparkledger.Span{Start: run.Start, End: run.End.Add(-time.Minute)}
+		run.Executors[0].Removed, run.Executors[0].Reasons = lost.End, []string{reason}
+		run.Stages[0].Failures = []sparkledger.TaskFailure{{Executor: "1", Span: lost, Reason: "ExecutorLostFailure"}}
+	}
+}
+
+func TestAdviceThatTheTeamHasAlreadyExceededIsNoAction(t *testing.T) {
+	f := rt.Crawled(t)
+	for job, heapSince := range map[string]string{"raised": "16g", "unchanged": "3g"} {
+		f.Daily(job, "a", -10, -1, 1)
+		f.Daily(job, "a", 0, 0, 1, ended("Command exited with code 52"))
+		f.Daily(job, "a", 1, 6, 1, rt.Set("spark.executor.memory", heapSince))
+	}
+	wantText(t, labels(f.Report("").Actions), "[unchanged:heap-oom]")
+}
+
+func TestAnActionsSettingsCoverEachKindOfItsFindings(t *testing.T) {
+	const killed = "Container killed by YARN for exceeding physical memory limits."
+	f := rt.Crawled(t)
+	python := rt.Set("spark.yarn.isPython", "true")
+	f.Daily("enrich", "a", 0, 0, 1, python, ended(killed), func(run *sparkledger.Run) { run.Stages[0].Python = true })
+	f.Daily("enrich", "a", 1, 1, 9, python, ended(killed))
+	wantText(t, f.Report("").Actions[0].ConfLines(), "[--conf spark.executor.memoryOverhead=2g --conf spark.executor.pyspark.memory=2560m]")
 }
 
 func TestSettingsAreQuotedForAShell(t *testing.T) {
