@@ -58,15 +58,10 @@ func (f *fault) mayHideHeapFault() bool {
 	return f.cause == unexplained && f.status == statusTerminated
 }
 
-// keepsStriking reports whether executors were lost at three or more separate moments.
-// A node that shuts down signals all of its executors at once.
+// keepsStriking reports whether three or more executors were lost, and not all at
+// once, as they are when a node shuts down.
 func keepsStriking(losses []*fault) bool {
-	var separate []*fault
-	for _, f := range losses {
-		together := func(other *fault) bool { return f.executor.Removed.Sub(other.executor.Removed).Abs() < noticeOfLoss }
-		if !slices.ContainsFunc(separate, together) {
-			separate = append(separate, f)
-		}
-	}
-	return len(separate) >= 3
+	return len(losses) >= 3 && slices.ContainsFunc(losses, func(f *fault) bool {
+		return f.executor.Removed.Sub(losses[0].executor.Removed).Abs() >= noticeOfLoss
+	})
 }

@@ -13,7 +13,7 @@ const (
 	quoted    = `"[^"]*"|'[^']*'|\\+"[^"]*"`
 	// endQuote may be escaped, as in JSON within JSON.
 	endQuote    = `(?:\\*["'])?`
-	secretValue = `(?:(?:Basic|Bearer|Negotiate|Token|ApiKey)\s+)?(?:` + quoted + `|\{[^}]*\}|[^\s&;]+)`
+	secretValue = `(?:(?:Basic|Bearer|Negotiate|Token|ApiKey)\s+)?(?:` + quoted + `|\{(?:[^}]|\}\})*\}|[^\s&;]+)`
 )
 
 // A secret is a pattern whose first group stays and whose rest is hidden. Text
@@ -32,7 +32,7 @@ var secrets = []secret{
 	{[]string{"@"}, regexp.MustCompile(`(://)[^\s/:@]*:\S+@`), "@"},
 	{[]string{"@"}, regexp.MustCompile(`(?i)(https?://|jdbc:oracle:\w+:)[^\s/@]+(?:/[^\s/@]+)?@`), "@"},
 	{[]string{"?"}, regexp.MustCompile(`(://[^\s?]+\?)[^\s"']+`), ""},
-	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + endQuote + `\s*=>?\s*)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + endQuote + `\s*(?:=>?|%3D)\s*)` + secretValue), ""},
 	// Before a colon the key must end with its word: Token.scala:41 is a call site.
 	{wordSigns, regexp.MustCompile(`(?i)(` + secretWord + endQuote + `\s*(?::|->)\s*)` + secretValue), ""},
 	{wordSigns, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
@@ -40,6 +40,7 @@ var secrets = []secret{
 	// A pair, as Python prints it, and XML.
 	{wordSigns, regexp.MustCompile(`(?i)(\(\s*u?["'][\w.-]*` + secretKey + `["']\s*,\s*u?)(?:` + quoted + `)`), ""},
 	{wordSigns, regexp.MustCompile(`(?i)(<[\w.-]*` + secretKey + `>|` + secretKey + `</name>\s*<value>)[^<]+`), ""},
+	{[]string{"curl"}, regexp.MustCompile(`(\s(?:-u|--user)\s+)\S+:\S+`), ""},
 	{[]string{"bearer"}, regexp.MustCompile(`(?i)(\bBearer\s+)[\w.~+/=-]{8,}`), ""},
 	{[]string{"akia", "asia", "eyj"}, regexp.MustCompile(`()\b(?:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`), ""},
 }
