@@ -34,12 +34,14 @@ func checkSpill(r *review) outcome {
 		bytesText(stage.MemorySpillBytes), bytesText(r.taskMemory()), alsoIn(f.stages))
 	f.Settings = r.morePartitions(stage, partitions)
 	f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each fits in memory.%s", partitions, stage.Tasks, orInCode(f.Settings, partitions))
-	f.Method = fmt.Sprintf("Spilling is taken to move %s a second, and to be at most half of a stage: %v.", bytesText(storedBytesPerSecond), f.saves)
+	f.Method = fmt.Sprintf("Spilling is taken to move %s of memory a second, and to be at most half of a stage: %v.", bytesText(storedBytesPerSecond), f.saves)
 	return flagged(f)
 }
 
+// spillTime goes by the size in memory: every byte of that is encoded and
+// compressed, however few reach the disk.
 func spillTime(stage *sparkledger.Stage) time.Duration {
-	return min(storeTime(stage.DiskSpillBytes), stage.TaskTime/2)
+	return min(storeTime(max(stage.MemorySpillBytes, stage.DiskSpillBytes)), stage.TaskTime/2)
 }
 
 // dataOf is what a stage read or what it wrote, whichever is more.
