@@ -76,6 +76,8 @@ func spilling(diskBytes int64) *fixture {
 func TestSpill(t *testing.T) {
 	f := only(t, spilling(8*gib).judge(), "spill")
 	wantSettings(t, f.Settings, "spark.sql.shuffle.partitions=320", "spark.sql.adaptive.advisoryPartitionSizeInBytes=25m")
+	// 160 GiB at 200 MiB/s is 819 s of the 8,000 s that tasks take, however well it compresses.
+	wantShare(t, f, 0.102, 0.103)
 	clean(t, spilling(gib).judge(), "spill")
 }
 

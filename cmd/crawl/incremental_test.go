@@ -25,23 +25,6 @@ func TestEachLogIsDownloadedOnceAndALateOneIsFound(t *testing.T) {
 	wantWords(t, w.crawl(0, server.URL, "--refetch"), "Read 301 logs")
 }
 
-// BenchmarkSmallApplications shows that the rate limit is the bottleneck even at
-// 50 times its default: the crawl takes as long as the limit alone would.
-func BenchmarkSmallApplications(b *testing.B) {
-	const applications, rate = 10_000, 500
-	attempts := smalls(b, applications)
-	for b.Loop() {
-		server, w := newFakeServer(b, attempts...), newWorkspace(b)
-		start := time.Now()
-		w.crawl(0, server.URL, "--rate=500")
-		b.ReportMetric(time.Since(start).Seconds()/(applications/rate), "time/limit")
-		first := server.count("/logs")
-		b.ReportMetric(float64(first)/applications, "downloads/app")
-		w.crawl(0, server.URL)
-		b.ReportMetric(float64(server.count("/logs")-first), "second-crawl-downloads")
-	}
-}
-
 func TestRateAndConcurrencyFlags(t *testing.T) {
 	server, w := newFakeServer(t, smalls(t, 10)...), newWorkspace(t)
 	var active atomic.Int32
