@@ -46,11 +46,12 @@ type taskScanner struct {
 	task  taskEvent
 	ended bool // task is an end, not a start
 
-	peaks        repeated[executorMetrics]
-	shuffleRead  repeated[shuffleReadMetrics]
-	shuffleWrite repeated[shuffleWriteMetrics]
-	input        repeated[inputMetrics]
-	output       repeated[outputMetrics]
+	startHead, endHead repeated[stageKey]
+	peaks              repeated[executorMetrics]
+	shuffleRead        repeated[shuffleReadMetrics]
+	shuffleWrite       repeated[shuffleWriteMetrics]
+	input              repeated[inputMetrics]
+	output             repeated[outputMetrics]
 }
 
 // scan decodes the start or the successful end of a task, as Spark 2.4 to 4.1
@@ -63,14 +64,13 @@ func (s *taskScanner) scan(line []byte) bool {
 	}
 	task := &s.task
 	*task = newTaskEvent()
-	task.Stage = int(s.number(`,"Stage ID":`))
-	task.StageAttempt = int(s.number(`,"Stage Attempt ID":`))
+	var stage stageKey
 	if s.ended {
-		s.expect(`,"Task Type":`)
-		s.skipText()
-		s.expect(`,"Task End Reason":{"Reason":"Success"}`)
-		task.End.Reason = "Success"
+		stage, task.End.Reason = s.endHead.scan(&s.scanner, (*scanner).endHead), "Success"
+	} else {
+		stage = s.startHead.scan(&s.scanner, (*scanner).startHead)
 	}
+	task.Stage, task.StageAttempt = stage.id, stage.attempt
 	s.taskInfo(&task.Info)
 	if s.accept(`,"Task Executor Metrics":`) {
 		task.Peaks = s.peaks.scan(&s.scanner, (*scanner).executorMetrics)
@@ -103,8 +103,26 @@ func (r *repeated[T]) scan(s *scanner, object func(*scanner, *T)) T {
 	return r.value
 }
 
-func (s *scanner) taskInfo(info *taskInfo) {
+// A head is the same for all tasks of a stage. It runs into the task's info, since
+// a repeated must not end within a number.
+func (s *scanner) startHead(stage *stageKey) {
+	s.stage(stage)
 	s.expect(`,"Task Info":{`)
+}
+
+func (s *scanner) endHead(stage *stageKey) {
+	s.stage(stage)
+	s.expect(`,"Task Type":`)
+	s.skipText()
+	s.expect(`,"Task End Reason":{"Reason":"Success"},"Task Info":{`)
+}
+
+func (s *scanner) stage(stage *stageKey) {
+	stage.id = int(s.number(`,"Stage ID":`))
+	stage.attempt = int(s.number(`,"Stage Attempt ID":`))
+}
+
+func (s *scanner) taskInfo(info *taskInfo) {
 	info.ID = s.number(`"Task ID":`)
 	info.Index = int(s.number(`,"Index":`))
 	s.number(`,"Attempt":`)
@@ -118,12 +136,14 @@ func (s *scanner) taskInfo(info *taskInfo) {
 	s.skipText()
 	s.expect(`,"Locality":`)
 	s.skipText()
-	s.expect(`,"Speculative":false`)
-	s.number(`,"Getting Result Time":`)
+	if !s.accept(`,"Speculative":false,"Getting Result Time":0`) {
+		s.expect(`,"Speculative":false`)
+		s.number(`,"Getting Result Time":`)
+	}
 	info.Finished = s.number(`,"Finish Time":`)
-	s.expect(`,"Failed":false`)
-	s.accept(`,"Killed":false`)
-	s.expect(`,"Accumulables":[`)
+	if !s.accept(`,"Failed":false,"Killed":false,"Accumulables":[`) {
+		s.expect(`,"Failed":false,"Accumulables":[`)
+	}
 	s.skipAccumulables()
 }
 
