@@ -117,7 +117,7 @@ func (s *sizer) chooseExecutorFactor() {
 	case s.cluster.OverheadFactor > 0:
 		s.executorFactor = s.cluster.OverheadFactor
 		s.assume("overhead factor from the configuration")
-	case s.manager == YARN && s.run.OnEMR():
+	case s.manager == YARN && s.run.onEMR():
 		s.executorFactor = emrOverheadFactor
 		s.assume("EMR's overhead factor of 0.1875")
 	default:
@@ -178,7 +178,7 @@ func (s *sizer) executor(e *Executor) Container {
 	c := s.Default
 	if p, ok := s.run.Profiles[e.Profile]; ok && e.Profile != 0 {
 		c = s.withProfile(c, p)
-	} else if s.manager == YARN && s.run.OnEMR() {
+	} else if s.manager == YARN && s.run.onEMR() {
 		c = s.resizedByEMR(c, e)
 	}
 	if e.Cores > 0 {

@@ -41,8 +41,8 @@ func (r *Run) SparkAtLeast(major, minor int) bool {
 	return runMajor > major || runMajor == major && runMinor >= minor
 }
 
-// OnEMR reports whether the run used Amazon EMR's build of Spark.
-func (r *Run) OnEMR() bool {
+// onEMR reports whether the run used Amazon EMR's build of Spark.
+func (r *Run) onEMR() bool {
 	return strings.Contains(r.SparkVersion, "amzn") || r.Settings.has(emrOverheadFactorKey)
 }
 

@@ -167,7 +167,7 @@ func (b *workbook) writeSources(s *sheet.Sheet) {
 		return
 	}
 	section(s, "Applications in the last crawl of each source")
-	checkHeader(s, "Source", "Result", "Listed", "Read", "Failed", "Crawls")
+	checkHeader(s, "Source", "Result", "Listed", "Newly read", "Failed", "Crawls")
 	for _, source := range b.Checks.Sources {
 		last, result := source.Last, fine
 		meaning := fmt.Sprintf("Last on %s. Since the %s began: %s, of which %d failed, and %s read.", b.when(last.Start), noun(b.Report),

@@ -19,7 +19,7 @@ const testLogs = "../../testdata/logs"
 
 // A workspace is a folder with a configuration and a database, and a clock.
 type workspace struct {
-	t      testing.TB
+	t      *testing.T
 	dir    string
 	db     string
 	offset time.Duration // of the clock, from epoch
@@ -31,7 +31,7 @@ var epoch = time.Date(2027, 1, 4, 6, 0, 0, 0, time.UTC)
 // impatient keeps the waits of retries short.
 const impatient = "[crawl]\nrate = 10000\nretry_wait_seconds = 0.002\n"
 
-func newWorkspace(t testing.TB) *workspace {
+func newWorkspace(t *testing.T) *workspace {
 	t.Helper()
 	w := &workspace{t: t, dir: t.TempDir()}
 	w.db = filepath.Join(w.dir, "test.db")
@@ -97,7 +97,7 @@ func (w *workspace) records() map[string]sparkledger.Record {
 	return fullRecords(w.t, db)
 }
 
-func fullRecords(t testing.TB, db *store.Store) map[string]sparkledger.Record {
+func fullRecords(t *testing.T, db *store.Store) map[string]sparkledger.Record {
 	t.Helper()
 	records := map[string]sparkledger.Record{}
 	always := sparkledger.Span{Start: time.Unix(1, 0), End: epoch.AddDate(100, 0, 0)}
@@ -158,21 +158,21 @@ func (w *workspace) wantSame(want map[string]sparkledger.Record) {
 	}
 }
 
-func asJSON(t testing.TB, value any) string {
+func asJSON(t *testing.T, value any) string {
 	t.Helper()
 	text, err := json.Marshal(value)
 	must(t, err)
 	return string(text)
 }
 
-func must(t testing.TB, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func wantWords(t testing.TB, output string, phrases ...string) {
+func wantWords(t *testing.T, output string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(output, phrase) {
@@ -181,7 +181,7 @@ func wantWords(t testing.TB, output string, phrases ...string) {
 	}
 }
 
-func readFile(t testing.TB, path string) string {
+func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	must(t, err)

@@ -22,7 +22,7 @@ import (
 // A fakeServer answers as a History Server does, and lets a test step in.
 type fakeServer struct {
 	*httptest.Server
-	t testing.TB
+	t *testing.T
 
 	mu        sync.Mutex
 	attempts  []*fakeAttempt
@@ -42,7 +42,7 @@ const api = "/api/v1/applications"
 
 func (a *fakeAttempt) logsPath() string { return path.Join(api, a.appID, a.id, "logs") }
 
-func newFakeServer(t testing.TB, attempts ...*fakeAttempt) *fakeServer {
+func newFakeServer(t *testing.T, attempts ...*fakeAttempt) *fakeServer {
 	s := &fakeServer{t: t}
 	s.offer(attempts...)
 	s.Server = httptest.NewServer(s)
@@ -145,7 +145,7 @@ func (s *fakeServer) list(w http.ResponseWriter, r *http.Request, attempts []*fa
 	_ = json.NewEncoder(w).Encode(listing)
 }
 
-func zipOf(t testing.TB, files map[string][]byte) []byte {
+func zipOf(t *testing.T, files map[string][]byte) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
@@ -164,7 +164,7 @@ var recordedCases = []string{"rolling", "codec-lz4", "overhead-python", "skew-jo
 
 // recorded gives those logs as a server offers them, and the records that a
 // crawl of their folders stores.
-func recorded(t testing.TB) ([]*fakeAttempt, map[string]sparkledger.Record) {
+func recorded(t *testing.T) ([]*fakeAttempt, map[string]sparkledger.Record) {
 	t.Helper()
 	var attempts []*fakeAttempt
 	var folders []string
@@ -206,13 +206,13 @@ func smallLog(appID, attemptID string, start, end time.Time, complete bool) stri
 func smallID(n int) string { return fmt.Sprintf("application_1700000000000_%04d", n) }
 
 // small is application n, which ran for a minute up to end.
-func small(t testing.TB, n int, end time.Time) *fakeAttempt {
+func small(t *testing.T, n int, end time.Time) *fakeAttempt {
 	a := &fakeAttempt{appID: smallID(n), start: end.Add(-time.Minute), end: end}
 	a.zip = zipOf(t, map[string][]byte{a.appID: []byte(smallLog(a.appID, "", a.start, end, true))})
 	return a
 }
 
-func smalls(t testing.TB, count int) []*fakeAttempt {
+func smalls(t *testing.T, count int) []*fakeAttempt {
 	attempts := make([]*fakeAttempt, count)
 	for i := range attempts {
 		attempts[i] = small(t, i, epoch.Add(time.Duration(i-count)*time.Second))
@@ -221,7 +221,7 @@ func smalls(t testing.TB, count int) []*fakeAttempt {
 }
 
 // running is application n, whose log has grown up to a moment.
-func running(t testing.TB, n int, start, until time.Time) *fakeAttempt {
+func running(t *testing.T, n int, start, until time.Time) *fakeAttempt {
 	a := &fakeAttempt{appID: smallID(n), start: start, updated: until}
 	a.zip = zipOf(t, map[string][]byte{a.appID + ".inprogress": []byte(smallLog(a.appID, "", start, until, false))})
 	return a
