@@ -37,7 +37,7 @@ func (r *review) heapEvidence(faults []*fault) string {
 	}
 	if allCausedBy(faults, probableHeap) {
 		seen := "The heap of " + mibText(heap) + " was not measured at its fullest"
-		if peak := r.demand().heapMiB; 2*peak >= heap {
+		if peak := r.own.heapMiB; 2*peak >= heap {
 			seen = fmt.Sprintf("The heap was last seen at %d of %s", peak, mibText(heap))
 		}
 		return fmt.Sprintf("%s ended%s on the signal that the JVM sends itself when its heap runs out. %s. That is probably a heap fault; an OutOfMemoryError in the executor's own output would confirm it.",

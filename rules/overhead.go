@@ -18,11 +18,10 @@ func checkOverhead(r *review) outcome {
 	if len(fixes) > 0 || !containerised(r.run) || slices.ContainsFunc(r.faults, func(f *fault) bool { return ofMemory(f.cause) }) {
 		return flagged(fixes...)
 	}
-	own := r.demand()
-	if ratio(own.besideHeapMiB, room(r.executor)) >= r.limits.Overhead.AtRiskShare {
-		return flagged(r.atRiskFix(own))
+	if ratio(r.own.besideHeapMiB, room(r.executor)) >= r.limits.Overhead.AtRiskShare {
+		return flagged(r.atRiskFix())
 	}
-	if unknown, ok := r.lacks(sparkledger.GapExecutors); ok || own.processesMeasured || len(r.run.Executors) == 0 {
+	if unknown, ok := r.lacks(sparkledger.GapExecutors); ok || r.own.processesMeasured || len(r.run.Executors) == 0 {
 		return unknown
 	}
 	answer := r.unmeasured("no executor was killed, but the memory of its processes was not measured", settingProcessTree)
@@ -65,7 +64,7 @@ func (r *review) killEvidence(kills []*fault) string {
 	beside := fmt.Sprintf("The container of %s leaves %s beside the heap.", mibText(r.executor.GrantedMiB), mibText(room(r.executor)))
 	switch {
 	case allCausedBy(kills, pythonCap):
-		return fmt.Sprintf("Python ran out of memory in %s%s. %s", count(len(kills), "task"), inStage(kills), beside)
+		return pythonRanOut(kills) + " " + beside
 	case allCausedBy(kills, probableKill):
 		return fmt.Sprintf("%s ended with exit 137%s. That is probably a memory kill, but the message does not say so. %s",
 			count(len(kills), "executor"), inStage(kills), beside)
@@ -81,6 +80,10 @@ func (r *review) killEvidence(kills []*fault) string {
 	return text + ". " + beside
 }
 
+func pythonRanOut(kills []*fault) string {
+	return fmt.Sprintf("Python ran out of memory in %s%s.", count(len(kills), "task"), inStage(kills))
+}
+
 func highestQuoted(kills []*fault, kind string) (used, limit int64) {
 	for _, kill := range kills {
 		if u, l := quotedMiB(kill.reasons(), kind); u > used {
@@ -93,7 +96,7 @@ func highestQuoted(kills []*fault, kind string) (used, limit int64) {
 // pythonIsConsumer goes by measured memory where there is any, and else by
 // whether every kill struck a stage that runs Python.
 func (r *review) pythonIsConsumer(kills []*fault, stages []*sparkledger.Stage) bool {
-	if own := r.demand(); own.processesMeasured && !allCausedBy(kills, pythonCap) {
+	if own := r.own; own.processesMeasured && !allCausedBy(kills, pythonCap) {
 		return 2*own.pythonMiB >= room(r.executor) && 2*own.pythonMiB >= own.besideHeapMiB
 	}
 	return len(stages) > 0 && !slices.ContainsFunc(stages, func(s *sparkledger.Stage) bool { return !s.Python })
@@ -107,7 +110,7 @@ func isNarrow(stage *sparkledger.Stage) bool {
 func (r *review) pythonFix(kills []*fault, evidence string) fix {
 	python := max(r.worst.pythonMiB, r.executor.PythonMiB)
 	if r.worst.processesMeasured {
-		evidence += fmt.Sprintf(" Python workers were measured at %s.", mibText(r.demand().pythonMiB))
+		evidence += fmt.Sprintf(" Python workers were measured at %s.", mibText(r.own.pythonMiB))
 		// The fatal spike usually falls between two samples; the kill message has it.
 		used, _ := highestQuoted(kills, "physical")
 		python = max(python, used-r.worst.jvmMiB)
@@ -124,7 +127,7 @@ func (r *review) pythonFix(kills []*fault, evidence string) fix {
 func (r *review) uncontainedFix(kills []*fault) fix {
 	f := Finding{
 		Kind:     "python",
-		Evidence: fmt.Sprintf("Python ran out of memory in %s%s.", count(len(kills), "task"), inStage(kills)),
+		Evidence: pythonRanOut(kills),
 		Advice:   "This cluster manager reserves nothing beside the heap. Leave more of each machine's memory free, run fewer cores on it, or use smaller batches.",
 	}
 	if limit := r.run.Settings.Bytes(keyPython, mib, 0) / mib; limit > 0 {
@@ -177,7 +180,8 @@ func (r *review) virtualFix(kills []*fault, evidence string) fix {
 	return fix{Finding: f}
 }
 
-func (r *review) atRiskFix(own demand) fix {
+func (r *review) atRiskFix() fix {
+	own := r.own
 	f := Finding{
 		Kind: "at-risk",
 		Evidence: fmt.Sprintf("No executor was killed, but memory beside the heap peaked at %s, and the container of %s leaves %s for it.",

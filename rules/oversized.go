@@ -8,7 +8,7 @@ import (
 )
 
 func checkOversized(r *review) outcome {
-	own, now := r.demand(), r.plan.executor
+	own, now := r.own, r.plan.executor
 	if len(r.run.Executors) == 0 || r.worst.killed || r.worst.shortOfHeap || now.GrantedMiB > r.executor.GrantedMiB {
 		return outcome{}
 	}

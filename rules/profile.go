@@ -15,6 +15,7 @@ func (r *review) struckProfile(faults []*fault) (profile int, view *review, ok b
 	}
 	seen := *r
 	seen.executor = r.sizing.Executors[r.indexOf(first.ID)]
+	seen.own = seen.demand()
 	return first.Profile, &seen, true
 }
 

@@ -18,8 +18,8 @@ type review struct {
 	// executor is the default container with the cores that executors really had.
 	executor sparkledger.Container
 	faults   []*fault
-	// worst covers this run and the job's other recent ones.
-	worst demand
+	// own is what this run needed; worst covers the job's other recent ones too.
+	own, worst demand
 
 	plan            plan
 	explainedStages map[*sparkledger.Stage]bool
@@ -41,7 +41,8 @@ func newReview(in Input, job *Job) *review {
 		r.executor.Cores = r.sizing.Executors[0].Cores
 	}
 	r.faults = faultsOf(r.run, r.sizing)
-	r.worst = r.demand().with(job.worst)
+	r.own = r.demand()
+	r.worst = r.own.with(job.worst)
 	r.plan = r.asRun()
 	return r
 }

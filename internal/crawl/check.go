@@ -92,8 +92,6 @@ func (k *check) problem(format string, args ...any) {
 	k.line("PROBLEM", format, args...)
 }
 
-func (k *check) when(t time.Time) string { return t.In(k.Config.Zone()).Format(minuteLayout) }
-
 const surveyDays = 30
 
 func (k *check) canWrite(path string) bool {

@@ -10,7 +10,6 @@ import (
 
 	"sparkledger/history"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/remote"
 	"sparkledger/store"
 )
 
@@ -54,7 +53,7 @@ func (k *check) checkHistoryServer(ctx context.Context, source Source) error {
 	for _, attempt := range attempts[:min(sampleSize, len(attempts))] {
 		run, why, err := readAttempt(ctx, client, attempt, store.Fetch{})
 		switch {
-		case ctx.Err() != nil, errors.Is(err, remote.ErrUnavailable), errors.Is(err, remote.ErrCredentials):
+		case stopsSource(ctx, err):
 			return err
 		case errors.Is(err, eventlog.ErrNotStarted):
 			continue

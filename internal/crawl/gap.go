@@ -56,8 +56,7 @@ func (v *visit) reportGap(gap sparkledger.Span) {
 	if v.source.kind == resourceManager {
 		loss, remedy = "YARN's accounts", "it was restarted, or its list overflowed (yarn.resourcemanager.max-completed-applications)"
 	}
-	zone := v.Config.Zone()
 	v.log.Warn(fmt.Sprintf("%s: nothing is left from before the previous crawl, so %s of applications that ended between %s and %s may be lost; %s",
-		v.source.label(), loss, gap.Start.In(zone).Format(minuteLayout), gap.End.In(zone).Format(minuteLayout), remedy),
+		v.source.label(), loss, v.when(gap.Start), v.when(gap.End), remedy),
 		"event", "gap", "from", gap.Start, "to", gap.End)
 }

@@ -102,7 +102,7 @@ func readAttempt(ctx context.Context, client *history.Client, attempt history.At
 	switch {
 	case err == nil:
 		return run, nil, nil
-	case ctx.Err() != nil, errors.Is(err, remote.ErrUnavailable), errors.Is(err, remote.ErrCredentials), errors.Is(err, eventlog.ErrNotStarted):
+	case stopsSource(ctx, err), errors.Is(err, eventlog.ErrNotStarted):
 		return run, nil, err
 	case errors.Is(err, remote.ErrForbidden), errors.Is(err, remote.ErrTooLarge), errors.Is(err, eventlog.ErrTooLarge):
 	case failures(last) < promptTries:

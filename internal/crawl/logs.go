@@ -91,7 +91,7 @@ func (v *visit) selectDue(logs []listedLog, fetches map[string]store.Fetch) []li
 		case last.Error != "":
 			v.Failed++
 			v.log.Warn(fmt.Sprintf("%s: still unread after %s, next try after %s: %s",
-				log.key, count(last.Tries, "crawl"), nextTry(last).In(v.Config.Zone()).Format(minuteLayout), last.Error),
+				log.key, count(last.Tries, "crawl"), v.when(nextTry(last)), last.Error),
 				"event", "log_failed", "log", log.key)
 		case last.Done || last.Fingerprint == log.fingerprint:
 			v.unchanged++
@@ -111,11 +111,17 @@ func (t *tally) sawEnd(end time.Time) {
 	}
 }
 
+// stopsSource reports whether a failed read is no fault of its log, and would
+// meet every other log too.
+func stopsSource(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, remote.ErrUnavailable) || errors.Is(err, remote.ErrCredentials)
+}
+
 // readLog returns an error only if the visit should stop.
 func (v *visit) readLog(ctx context.Context, log listedLog, last store.Fetch) error {
 	run, readErr := log.read(ctx, last)
-	if readErr != nil && (ctx.Err() != nil || errors.Is(readErr, remote.ErrUnavailable) || errors.Is(readErr, remote.ErrCredentials)) {
-		return readErr // not this log's fault
+	if readErr != nil && stopsSource(ctx, readErr) {
+		return readErr
 	}
 	if errors.Is(readErr, eventlog.ErrNotALog) || errors.Is(readErr, eventlog.ErrNotStarted) || errors.Is(readErr, errMoved) {
 		v.countSkipped(log, readErr)

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
 const minuteLayout = "2006-01-02 15:04 MST"
+
+func (c *Crawler) when(t time.Time) string { return t.In(c.Config.Zone()).Format(minuteLayout) }
 
 // Printable keeps a server's or a file name's control characters off the terminal.
 func Printable(text string) string {

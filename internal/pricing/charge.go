@@ -43,9 +43,9 @@ type Charge struct {
 // Cost prices the charge.
 func (c Charge) Cost(rate sparkledger.Rate) float64 { return rate.Cost(c.CoreSeconds, c.MiBSeconds) }
 
-// ClusterOf adds what the ResourceManager said when it ran the application to
+// clusterOf adds what the ResourceManager said when it ran the application to
 // what is known of the cluster today.
-func ClusterOf(record sparkledger.Record, cluster sparkledger.Cluster) sparkledger.Cluster {
+func clusterOf(record sparkledger.Record, cluster sparkledger.Cluster) sparkledger.Cluster {
 	if record.YARN != nil && record.YARN.Allocation.StepMiB > 0 {
 		cluster.Reported = record.YARN.Allocation
 	}
@@ -58,7 +58,7 @@ func Charges(record sparkledger.Record, cluster sparkledger.Cluster, period spar
 	if len(record.Runs) == 0 {
 		return yarnOnly(record.YARN, period)
 	}
-	cluster = ClusterOf(record, cluster)
+	cluster = clusterOf(record, cluster)
 	charges := make([]Charge, 0, len(record.Runs))
 	var logged Charge // all attempts, in all periods
 	for _, run := range record.Runs {

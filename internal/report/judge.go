@@ -120,16 +120,20 @@ func lastChange(history []application) int {
 
 // hear judges history[from:to], and gives the settings that cover the period's runs.
 func (h *hearing) hear(ctx context.Context, from, to int) ([]outcome, map[string]string, error) {
-	held := map[int]sparkledger.Record{}
-	load := func(i int) (sparkledger.Record, error) {
-		if record, ok := held[i]; ok {
-			return record, nil
+	held := map[int]pricedRecord{}
+	load := func(i int) (pricedRecord, error) {
+		if priced, ok := held[i]; ok {
+			return priced, nil
 		}
 		record, err := h.db.Record(ctx, h.job.Cluster, h.job.history[i].id)
-		if len(held) < heldRecords {
-			held[i] = record
+		if err != nil {
+			return pricedRecord{}, err
 		}
-		return record, err
+		priced := pricedRecord{record, h.attemptsOf(record)}
+		if len(held) < heldRecords {
+			held[i] = priced
+		}
+		return priced, nil
 	}
 	judge := rules.NewJob(h.config.Rules)
 	for i := from; i < to; i++ {
@@ -137,7 +141,7 @@ func (h *hearing) hear(ctx context.Context, from, to int) ([]outcome, map[string
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, attempt := range h.attemptsOf(record) {
+		for _, attempt := range record.attempts {
 			judge.Observe(attempt.Input)
 		}
 	}
@@ -156,10 +160,15 @@ func (h *hearing) hear(ctx context.Context, from, to int) ([]outcome, map[string
 			outcomes[i-from] = h.judgeOne(judge, i, record)
 		}
 		if inPeriod {
-			settings = maps.Clone(judge.Settings())
+			settings = judge.Settings()
 		}
 	}
 	return outcomes, settings, nil
+}
+
+type pricedRecord struct {
+	sparkledger.Record
+	attempts []attempt
 }
 
 type attempt struct {
@@ -172,21 +181,19 @@ func (h *hearing) attemptsOf(record sparkledger.Record) []attempt {
 	var attempts []attempt
 	for _, charge := range pricing.Charges(record, cluster, pricing.AllTime) {
 		hours := hoursOf(h.rate, charge.CoreSeconds, charge.MiBSeconds)
-		attempts = append(attempts, attempt{rules.Input{
-			Record: record, Run: charge.Run, Cluster: pricing.ClusterOf(record, cluster), Rate: h.rate.Price(),
-		}, hours})
+		attempts = append(attempts, attempt{rules.Input{Record: record, Run: charge.Run, Cluster: cluster, Rate: h.rate.Price()}, hours})
 	}
 	return attempts
 }
 
 // judgeOne judges each attempt of an application, and fills in its rows.
-func (h *hearing) judgeOne(judge *rules.Job, index int, record sparkledger.Record) outcome {
-	last, start := lastRun(record), time.UnixMilli(h.job.history[index].start)
+func (h *hearing) judgeOne(judge *rules.Job, index int, record pricedRecord) outcome {
+	last, start := lastRun(record.Record), time.UnixMilli(h.job.history[index].start)
 	o := outcome{
-		index: index, start: start, inPeriod: h.periods[h.current].Contains(start), status: statusOf(record, last),
+		index: index, start: start, inPeriod: h.periods[h.current].Contains(start), status: statusOf(record.Record, last),
 		hours: Hours{Rate: h.rate}, inputBytes: inputBytes(last), tuning: tuningSettings(last), flagged: map[string]flag{},
 	}
-	for _, attempt := range h.attemptsOf(record) {
+	for _, attempt := range record.attempts {
 		verdict := judge.Judge(attempt.Input)
 		o.hours = o.hours.plus(attempt.hours)
 		for _, finding := range verdict.Findings {
