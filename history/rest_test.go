@@ -16,6 +16,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/expect"
 	"sparkledger/internal/remote"
 )
 
@@ -25,15 +26,8 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
 	t.Cleanup(web.Close)
 	address, _ := url.Parse(web.URL)
 	server, err := remote.New(address, remote.Access{}, remote.Limits{Rate: 1e4, Tries: 1, StallTimeout: time.Minute})
-	must(t, err)
+	expect.NoError(t, err)
 	return &Client{Server: server}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestRepliesOfSpark24AgreeWithTheLog(t *testing.T) {
@@ -41,13 +35,13 @@ func TestRepliesOfSpark24AgreeWithTheLog(t *testing.T) {
 		http.ServeFile(w, r, filepath.Join("testdata/spark-2.4.6", path.Base(r.URL.Path)+".json"))
 	})
 	attempts, err := client.List(t.Context(), time.Time{})
-	must(t, err)
+	expect.NoError(t, err)
 	rebuilt, err := client.Rebuild(t.Context(), attempts[0])
-	must(t, err)
+	expect.NoError(t, err)
 	logs, err := eventlog.Find("../testdata/logs/plain")
-	must(t, err)
+	expect.NoError(t, err)
 	logged, err := logs[0].Read(t.Context(), eventlog.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 
 	if got, want := sharedFacts(rebuilt), sharedFacts(logged); got != want {
 		t.Errorf("REST gives\n%s\nthe log gives\n%s", got, want)
@@ -87,7 +81,7 @@ func rebuildFrom(t *testing.T, replies map[string]any) *sparkledger.Run {
 		}
 	})
 	run, err := client.Rebuild(t.Context(), Attempt{AppID: "application_1_1", ID: "2", Start: time.Unix(1, 0), Updated: time.Now()})
-	must(t, err)
+	expect.NoError(t, err)
 	return run
 }
 
@@ -158,7 +152,7 @@ func TestListing(t *testing.T) {
 			{"id":"placeholder","attempts":[{"appSparkVersion":"unknown","startTime":"1970-01-01T00:00:00.000GMT","startTimeEpoch":0}]}]`)
 	})
 	attempts, err := client.List(t.Context(), time.Date(2026, 12, 14, 7, 30, 0, 0, time.FixedZone("CET", 3600)))
-	must(t, err)
+	expect.NoError(t, err)
 	if query != "2026-12-14T06:30:00.000GMT" {
 		t.Errorf("asked for minEndDate=%s", query)
 	}

@@ -5,32 +5,33 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestALaterFetchClearsAFailure(t *testing.T) {
 	s := newStore(t)
 	fetch := Fetch{Cluster: "prod", Source: "http://history", Key: "app/", Fingerprint: "1", At: monday, Tries: 2, Error: "404"}
-	check(t, s.SaveFetch(t.Context(), fetch))
+	expect.NoError(t, s.SaveFetch(t.Context(), fetch))
 	failed, err := s.FailedFetches(t.Context())
-	check(t, err)
-	equal(t, failed, []Fetch{fetch})
+	expect.NoError(t, err)
+	expect.Equal(t, failed, []Fetch{fetch})
 
 	fetch.Error, fetch.Done, fetch.AppStart = "", true, monday
-	check(t, s.SaveRun(t.Context(), "prod", hourRun("app", monday), fetch))
-	check(t, s.SaveFetch(t.Context(), Fetch{Cluster: "prod", Source: "elsewhere", Key: "other/"}))
+	expect.NoError(t, s.SaveRun(t.Context(), "prod", hourRun("app", monday), fetch))
+	expect.NoError(t, s.SaveFetch(t.Context(), Fetch{Cluster: "prod", Source: "elsewhere", Key: "other/"}))
 	failed, err = s.FailedFetches(t.Context())
-	check(t, err)
-	equal(t, len(failed), 0)
+	expect.NoError(t, err)
+	expect.Equal(t, len(failed), 0)
 	fetches, err := s.Fetches(t.Context(), "prod", "http://history")
-	check(t, err)
-	equal(t, fetches, map[string]Fetch{"app/": fetch})
+	expect.NoError(t, err)
+	expect.Equal(t, fetches, map[string]Fetch{"app/": fetch})
 }
 
 func TestCrawls(t *testing.T) {
 	s := newStore(t)
 	_, ok, err := s.LastGoodCrawl(t.Context(), "prod", "a")
-	check(t, err)
-	equal(t, ok, false)
+	expect.NoError(t, err)
+	expect.Equal(t, ok, false)
 
 	crawls := []Crawl{
 		{Cluster: "prod", Source: "a"},
@@ -40,24 +41,24 @@ func TestCrawls(t *testing.T) {
 		{Cluster: "prod", Source: "b"},
 	}
 	for _, crawl := range crawls {
-		check(t, s.SaveCrawl(t.Context(), crawl))
+		expect.NoError(t, s.SaveCrawl(t.Context(), crawl))
 	}
 	all, err := s.Crawls(t.Context())
-	check(t, err)
-	equal(t, all, crawls)
+	expect.NoError(t, err)
+	expect.Equal(t, all, crawls)
 	last, _, err := s.LastGoodCrawl(t.Context(), "prod", "a")
-	check(t, err)
-	equal(t, last, crawls[1])
+	expect.NoError(t, err)
+	expect.Equal(t, last, crawls[1])
 }
 
 func TestSentMail(t *testing.T) {
 	s := newStore(t)
 	for range 2 {
-		check(t, s.MarkSent(t.Context(), "2026-W51", "Lead@example.com", "Sales"))
+		expect.NoError(t, s.MarkSent(t.Context(), "2026-W51", "Lead@example.com", "Sales"))
 	}
 	for period, want := range map[string]bool{"2026-W51": true, "2026-W52": false} {
 		sent, err := s.Sent(t.Context(), period, "lead@example.com", "Sales")
-		check(t, err)
-		equal(t, sent, want)
+		expect.NoError(t, err)
+		expect.Equal(t, sent, want)
 	}
 }

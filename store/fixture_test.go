@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/format-N.db and .json for the current format")
@@ -31,13 +32,13 @@ func contentsOf(t *testing.T, s *Store) (c contents) {
 	}
 	var err error
 	c.Nodes, err = s.Nodes(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 	c.Failed, err = s.FailedFetches(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 	c.Crawls, err = s.Crawls(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 	c.Sent, err = s.Sent(t.Context(), "2026-W51", "lead@example.com", "Sales")
-	check(t, err)
+	expect.NoError(t, err)
 	return c
 }
 
@@ -50,22 +51,22 @@ func TestDatabasesOfEveryFormatAreStillRead(t *testing.T) {
 	for version := 1; version <= len(migrations()); version++ {
 		name := fmt.Sprintf("testdata/format-%d", version)
 		database, err := os.ReadFile(name + ".db")
-		check(t, err)
+		expect.NoError(t, err)
 		path := filepath.Join(t.TempDir(), "copy.db")
-		check(t, os.WriteFile(path, database, 0o644))
+		expect.NoError(t, os.WriteFile(path, database, 0o644))
 		s := openAt(t, path)
 
 		held, err := os.ReadFile(name + ".json")
-		check(t, err)
+		expect.NoError(t, err)
 		decoder := json.NewDecoder(bytes.NewReader(held))
 		decoder.DisallowUnknownFields() // a renamed field would be lost from stored stages
 		var want contents
-		check(t, decoder.Decode(&want))
-		equal(t, contentsOf(t, s), want)
+		expect.NoError(t, decoder.Decode(&want))
+		expect.Equal(t, contentsOf(t, s), want)
 
 		// A migration that was edited would leave old and new databases unlike.
 		const schema = `SELECT sql FROM sqlite_schema ORDER BY name`
-		equal(t, query(t, s, schema), query(t, newStore(t), schema))
+		expect.Equal(t, query(t, s, schema), query(t, newStore(t), schema))
 		save(t, s, "prod", hourRun("new", monday))
 	}
 }
@@ -76,15 +77,15 @@ func writeCurrentFixture(t *testing.T) {
 	profiled.Profiles, profiled.Executors[0].Profile = map[int]sparkledger.Profile{1: {Cores: 2, HeapMiB: 6144}}, 1
 	save(t, s, "test", profiled, recorded(t, "kills-from-skew"), recorded(t, "cache-read-once-adaptive"), recorded(t, "driver-died"))
 	_, err := s.Prune(t.Context(), monday)
-	check(t, err)
-	check(t, s.SaveNodes(t.Context(), "prod", []sparkledger.NodeType{{Name: "large", Cores: 48, MiB: 90112, Count: 2}}))
-	check(t, s.SaveFetch(t.Context(), Fetch{Cluster: "prod", Source: "http://history", Key: "gone/", At: monday, Tries: 2, Error: "404"}))
-	check(t, s.SaveCrawl(t.Context(), Crawl{Cluster: "prod", Source: "http://history", Start: monday, End: monday.Add(time.Minute), Listed: 4, Read: 3, Failed: 1}))
-	check(t, s.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
+	expect.NoError(t, err)
+	expect.NoError(t, s.SaveNodes(t.Context(), "prod", []sparkledger.NodeType{{Name: "large", Cores: 48, MiB: 90112, Count: 2}}))
+	expect.NoError(t, s.SaveFetch(t.Context(), Fetch{Cluster: "prod", Source: "http://history", Key: "gone/", At: monday, Tries: 2, Error: "404"}))
+	expect.NoError(t, s.SaveCrawl(t.Context(), Crawl{Cluster: "prod", Source: "http://history", Start: monday, End: monday.Add(time.Minute), Listed: 4, Read: 3, Failed: 1}))
+	expect.NoError(t, s.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
 
 	name := fmt.Sprintf("testdata/format-%d", len(migrations()))
 	held, err := json.Marshal(contentsOf(t, s))
-	check(t, err)
-	check(t, os.WriteFile(name+".json", []byte(strings.ReplaceAll(string(held), `{"Cluster"`, "\n"+`{"Cluster"`)+"\n"), 0o644))
-	check(t, s.Backup(t.Context(), name+".db"))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(name+".json", []byte(strings.ReplaceAll(string(held), `{"Cluster"`, "\n"+`{"Cluster"`)+"\n"), 0o644))
+	expect.NoError(t, s.Backup(t.Context(), name+".db"))
 }

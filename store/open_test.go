@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestOpenTakesAnyFileName(t *testing.T) {
@@ -20,10 +21,10 @@ func TestOpenTakesAnyFileName(t *testing.T) {
 	const name = "costs 100% #1?mode=ro 宽.db"
 	s := openAt(t, filepath.Join(folder, name))
 	_, ok, err := s.Extent(t.Context())
-	check(t, err)
-	equal(t, ok, false)
+	expect.NoError(t, err)
+	expect.Equal(t, ok, false)
 	_, err = os.Stat(filepath.Join(folder, name))
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 func TestWhatIsMissingIsNamedSo(t *testing.T) {
@@ -43,26 +44,26 @@ func TestAFileThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	database := func(script string) string {
 		path := filepath.Join(t.TempDir(), "test.db")
 		db, err := sql.Open("sqlite", path)
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = db.Exec(script)
-		check(t, errors.Join(err, db.Close()))
+		expect.NoError(t, errors.Join(err, db.Close()))
 		return path
 	}
 	text := filepath.Join(t.TempDir(), "sparkledger.toml")
-	check(t, os.WriteFile(text, []byte("currency = \"USD\"\n"), 0o644))
+	expect.NoError(t, os.WriteFile(text, []byte("currency = \"USD\"\n"), 0o644))
 	for want, path := range map[string]string{
 		"version 99, newer than this program's": database(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
 		"another program's database":            database("CREATE TABLE contacts (name)"),
 		"not a database":                        text,
 	} {
 		before, err := os.ReadFile(path)
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = Open(t.Context(), path)
-		failsWith(t, err, want)
-		failsWith(t, err, path)
+		expect.Error(t, err, want)
+		expect.Error(t, err, path)
 		after, err := os.ReadFile(path)
-		check(t, err)
-		equal(t, after, before)
+		expect.NoError(t, err)
+		expect.Equal(t, after, before)
 	}
 }
 
@@ -70,25 +71,25 @@ func TestMigrationsRunOnceAndAllOrNothing(t *testing.T) {
 	s := newStore(t)
 	save(t, s, "prod", hourRun("app", monday))
 	const addColumn = "ALTER TABLE attempt ADD COLUMN note TEXT;"
-	failsWith(t, migrate(t.Context(), s.db, append(migrations(), addColumn, "not SQL;")), "migration")
+	expect.Error(t, migrate(t.Context(), s.db, append(migrations(), addColumn, "not SQL;")), "migration")
 	for range 2 {
-		check(t, migrate(t.Context(), s.db, append(migrations(), addColumn)))
+		expect.NoError(t, migrate(t.Context(), s.db, append(migrations(), addColumn)))
 	}
-	equal(t, full(t, s, "prod", "app").Runs[0], hourRun("app", monday))
+	expect.Equal(t, full(t, s, "prod", "app").Runs[0], hourRun("app", monday))
 	_, err := Open(t.Context(), s.path)
-	failsWith(t, err, "newer")
+	expect.Error(t, err, "newer")
 }
 
 func TestEveryConnectionHasThePragmas(t *testing.T) {
 	s := newStore(t)
 	for range 3 {
 		conn, err := s.db.Conn(t.Context())
-		check(t, err)
+		expect.NoError(t, err)
 		defer conn.Close()
 		var got string
-		check(t, conn.QueryRowContext(t.Context(), `SELECT concat_ws(' ', foreign_keys, timeout, journal_mode)
+		expect.NoError(t, conn.QueryRowContext(t.Context(), `SELECT concat_ws(' ', foreign_keys, timeout, journal_mode)
 			FROM pragma_foreign_keys, pragma_busy_timeout, pragma_journal_mode`).Scan(&got))
-		equal(t, got, "1 60000 wal")
+		expect.Equal(t, got, "1 60000 wal")
 	}
 }
 
@@ -108,8 +109,8 @@ func TestWritersThatRaceToCreateAndFillOneFile(t *testing.T) {
 			return errors.Join(err, s.Close())
 		})
 	}
-	check(t, writers.Wait())
-	equal(t, len(outlines(t, openAt(t, path), allTime)), 75)
+	expect.NoError(t, writers.Wait())
+	expect.Equal(t, len(outlines(t, openAt(t, path), allTime)), 75)
 }
 
 func TestASnapshotStandsStillWhileACrawlWrites(t *testing.T) {
@@ -120,12 +121,12 @@ func TestASnapshotStandsStillWhileACrawlWrites(t *testing.T) {
 	}
 	save(t, s, "prod", stored...)
 	snapshot, err := s.Snapshot(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 
 	longer := hourRun("0", monday)
 	longer.End = longer.End.Add(time.Hour)
 	save(t, openAt(t, s.path), "prod", longer, hourRun("new", monday))
-	check(t, snapshot.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
+	expect.NoError(t, snapshot.MarkSent(t.Context(), "2026-W51", "lead@example.com", "Sales"))
 
 	var readers errgroup.Group
 	seen := make([][]*sparkledger.Run, 3)
@@ -138,9 +139,9 @@ func TestASnapshotStandsStillWhileACrawlWrites(t *testing.T) {
 			})
 		})
 	}
-	check(t, errors.Join(readers.Wait(), snapshot.Close()))
-	equal(t, seen, [][]*sparkledger.Run{stored, stored, stored})
-	equal(t, len(outlines(t, s, allTime)), 21)
+	expect.NoError(t, errors.Join(readers.Wait(), snapshot.Close()))
+	expect.Equal(t, seen, [][]*sparkledger.Run{stored, stored, stored})
+	expect.Equal(t, len(outlines(t, s, allTime)), 21)
 }
 
 func TestAFullDiskLosesNothingThatWasSaved(t *testing.T) {
@@ -149,16 +150,16 @@ func TestAFullDiskLosesNothingThatWasSaved(t *testing.T) {
 	var conns []*sql.Conn
 	for range 2 { // the limit belongs to a connection
 		conn, err := s.db.Conn(t.Context())
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = conn.ExecContext(t.Context(), `PRAGMA max_page_count = 40`)
-		check(t, err)
+		expect.NoError(t, err)
 		conns = append(conns, conn)
 	}
-	check(t, errors.Join(conns[0].Close(), conns[1].Close()))
+	expect.NoError(t, errors.Join(conns[0].Close(), conns[1].Close()))
 	for saved := 0; saved < 10_000; saved++ {
 		if err := s.SaveRun(t.Context(), "prod", hourRun(fmt.Sprint(saved), monday), Fetch{}); err != nil {
-			failsWith(t, err, "disk is full")
-			equal(t, len(outlines(t, s, allTime)), saved)
+			expect.Error(t, err, "disk is full")
+			expect.Equal(t, len(outlines(t, s, allTime)), saved)
 			return
 		}
 	}

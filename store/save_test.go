@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestALesserAccountNeverReplacesABetterOne(t *testing.T) {
@@ -29,8 +30,8 @@ func TestALesserAccountNeverReplacesABetterOne(t *testing.T) {
 			s := newStore(t)
 			save(t, s, "a", c.lesser, c.better, c.better)
 			save(t, s, "b", c.better, c.lesser)
-			equal(t, full(t, s, "a", "app").Runs, []*sparkledger.Run{c.better})
-			equal(t, full(t, s, "b", "app").Runs, []*sparkledger.Run{c.better})
+			expect.Equal(t, full(t, s, "a", "app").Runs, []*sparkledger.Run{c.better})
+			expect.Equal(t, full(t, s, "b", "app").Runs, []*sparkledger.Run{c.better})
 		})
 	}
 }
@@ -46,31 +47,31 @@ func TestExecutorsThatCompactionDropsAreKept(t *testing.T) {
 
 	first := live.Executors[0]
 	first.Removed = live.End
-	equal(t, full(t, s, "prod", "app").Runs[0].Executors, []sparkledger.Executor{first, compacted.Executors[0]})
+	expect.Equal(t, full(t, s, "prod", "app").Runs[0].Executors, []sparkledger.Executor{first, compacted.Executors[0]})
 }
 
 func TestOneApplicationByTwoRoutesIsStoredOnce(t *testing.T) {
 	for _, order := range [][]string{{DefaultCluster, "prod"}, {"prod", DefaultCluster}} {
 		s := newStore(t)
 		save(t, s, order[0], hourRun("app", monday))
-		check(t, s.SaveApplications(t.Context(), order[1], []sparkledger.Application{yarnHour("app")}))
+		expect.NoError(t, s.SaveApplications(t.Context(), order[1], []sparkledger.Application{yarnHour("app")}))
 		save(t, s, order[1], hourRun("app", monday))
 		records := outlines(t, s, allTime)
-		equal(t, []any{len(records), records[0].Cluster, len(records[0].Runs), records[0].YARN != nil}, []any{1, "prod", 1, true})
+		expect.Equal(t, []any{len(records), records[0].Cluster, len(records[0].Runs), records[0].YARN != nil}, []any{1, "prod", 1, true})
 
 		save(t, s, "test", hourRun("app", monday))
-		equal(t, len(outlines(t, s, allTime)), 2)
+		expect.Equal(t, len(outlines(t, s, allTime)), 2)
 	}
 }
 
 func TestARunAndItsFetchAreSavedTogetherOrNotAtAll(t *testing.T) {
 	s := newStore(t)
 	_, err := s.db.Exec(`CREATE TRIGGER fault BEFORE INSERT ON detail BEGIN SELECT raise(FAIL, 'disk fault'); END`)
-	check(t, err)
-	failsWith(t, s.SaveRun(t.Context(), "prod", hourRun("app", monday), Fetch{Cluster: "prod", Key: "app"}), "disk fault")
+	expect.NoError(t, err)
+	expect.Error(t, s.SaveRun(t.Context(), "prod", hourRun("app", monday), Fetch{Cluster: "prod", Key: "app"}), "disk fault")
 	fetches, err := s.Fetches(t.Context(), "prod", "")
-	check(t, err)
-	equal(t, len(fetches)+len(outlines(t, s, allTime)), 0)
+	expect.NoError(t, err)
+	expect.Equal(t, len(fetches)+len(outlines(t, s, allTime)), 0)
 }
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -79,7 +80,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	run := hourRun(text, monday)
 	run.Name, run.Attempt, run.Executors[0].Host, run.Stages[0].Name, run.Settings[text] = text, text, text, text, text
 	save(t, s, text, run)
-	equal(t, full(t, s, text, text).Runs[0], run)
+	expect.Equal(t, full(t, s, text, text).Runs[0], run)
 }
 
 func TestRecordsOverlappingASpan(t *testing.T) {
@@ -93,18 +94,18 @@ func TestRecordsOverlappingASpan(t *testing.T) {
 		hourRun("before", monday.Add(-2*time.Hour)),
 		hourRun("crosses", week.End.Add(-time.Millisecond)),
 		hourRun("after", week.End))
-	check(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("only YARN")}))
+	expect.NoError(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("only YARN")}))
 
 	var got []string
 	for _, record := range outlines(t, s, week) {
 		got = append(got, fmt.Sprint(record.AppID, " ", len(record.Runs)))
 	}
-	equal(t, got, []string{"retried 2", "late removal 1", "only YARN 0", "crosses 1"})
-	equal(t, outlines(t, s, week)[0].Runs[1].Attempt, "2")
+	expect.Equal(t, got, []string{"retried 2", "late removal 1", "only YARN 0", "crosses 1"})
+	expect.Equal(t, outlines(t, s, week)[0].Runs[1].Attempt, "2")
 
 	extent, ok, err := s.Extent(t.Context())
-	check(t, err)
-	equal(t, []any{extent, ok}, []any{sparkledger.Span{Start: monday.Add(-5 * time.Hour), End: week.End.Add(time.Hour)}, true})
+	expect.NoError(t, err)
+	expect.Equal(t, []any{extent, ok}, []any{sparkledger.Span{Start: monday.Add(-5 * time.Hour), End: week.End.Add(time.Hour)}, true})
 }
 
 func TestRecordsCrossesPagesAndStopsAtAnError(t *testing.T) {
@@ -115,13 +116,13 @@ func TestRecordsCrossesPagesAndStopsAtAnError(t *testing.T) {
 		want = append(want, fmt.Sprint("app", i))
 		apps = append(apps, yarnHour(want[i])) // all at one time
 	}
-	check(t, s.SaveApplications(t.Context(), "prod", apps))
+	expect.NoError(t, s.SaveApplications(t.Context(), "prod", apps))
 	var got []string
 	for _, record := range outlines(t, s, allTime) {
 		got = append(got, record.YARN.ID)
 	}
-	equal(t, slices.Equal(got, want), true)
+	expect.Equal(t, slices.Equal(got, want), true)
 
 	stop := fmt.Errorf("stop")
-	equal(t, s.Records(t.Context(), allTime, func(sparkledger.Record) error { return stop }), stop)
+	expect.Equal(t, s.Records(t.Context(), allTime, func(sparkledger.Record) error { return stop }), stop)
 }

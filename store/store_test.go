@@ -3,13 +3,12 @@ package store
 import (
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/expect"
 )
 
 var (
@@ -17,32 +16,11 @@ var (
 	allTime = sparkledger.Span{End: time.Unix(1<<40, 0)}
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t testing.TB, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func failsWith(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
-}
-
 func openAt(t testing.TB, path string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), path)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, s.Close()) })
 	return s
 }
 
@@ -51,9 +29,9 @@ func newStore(t testing.TB) *Store { return openAt(t, filepath.Join(t.TempDir(),
 func recorded(t testing.TB, name string) *sparkledger.Run {
 	t.Helper()
 	logs, err := eventlog.Find(filepath.Join("..", "testdata", "logs", name))
-	check(t, err)
+	expect.NoError(t, err)
 	run, err := logs[0].Read(t.Context(), eventlog.Options{})
-	check(t, err)
+	expect.NoError(t, err)
 	return run
 }
 
@@ -71,21 +49,21 @@ func hourRun(appID string, start time.Time) *sparkledger.Run {
 func save(t testing.TB, s *Store, cluster string, runs ...*sparkledger.Run) {
 	t.Helper()
 	for _, run := range runs {
-		check(t, s.SaveRun(t.Context(), cluster, run, Fetch{Cluster: cluster, Source: "test", Key: run.AppID + "/" + run.Attempt, Done: true}))
+		expect.NoError(t, s.SaveRun(t.Context(), cluster, run, Fetch{Cluster: cluster, Source: "test", Key: run.AppID + "/" + run.Attempt, Done: true}))
 	}
 }
 
 func full(t testing.TB, s *Store, cluster, appID string) sparkledger.Record {
 	t.Helper()
 	record, err := s.Record(t.Context(), cluster, appID)
-	check(t, err)
+	expect.NoError(t, err)
 	return record
 }
 
 func outlines(t testing.TB, s *Store, span sparkledger.Span) []sparkledger.Record {
 	t.Helper()
 	var records []sparkledger.Record
-	check(t, s.Records(t.Context(), span, func(r sparkledger.Record) error {
+	expect.NoError(t, s.Records(t.Context(), span, func(r sparkledger.Record) error {
 		records = append(records, r)
 		return nil
 	}))
@@ -95,24 +73,24 @@ func outlines(t testing.TB, s *Store, span sparkledger.Span) []sparkledger.Recor
 func TestRecordedRunsComeBackWhole(t *testing.T) {
 	s := newStore(t)
 	entries, err := os.ReadDir("../testdata/logs")
-	check(t, err)
+	expect.NoError(t, err)
 	for _, entry := range entries {
 		if entry.IsDir() {
 			run := recorded(t, entry.Name())
 			save(t, s, entry.Name(), run)
-			equal(t, full(t, s, entry.Name(), run.AppID).Runs, []*sparkledger.Run{run})
+			expect.Equal(t, full(t, s, entry.Name(), run.AppID).Runs, []*sparkledger.Run{run})
 		}
 	}
 	records := outlines(t, s, allTime)
-	equal(t, len(records), len(entries)-1) // all but the README
+	expect.Equal(t, len(records), len(entries)-1) // all but the README
 	for _, record := range records {
 		outline, whole := record.Runs[0], full(t, s, record.Cluster, record.AppID).Runs[0]
-		equal(t, outline.Size(sparkledger.Cluster{}), whole.Size(sparkledger.Cluster{}))
+		expect.Equal(t, outline.Size(sparkledger.Cluster{}), whole.Size(sparkledger.Cluster{}))
 		for i := range whole.Executors {
-			equal(t, outline.Lifetime(&outline.Executors[i]), whole.Lifetime(&whole.Executors[i]))
-			equal(t, outline.Executors[i].Requested, whole.Executors[i].Requested)
+			expect.Equal(t, outline.Lifetime(&outline.Executors[i]), whole.Lifetime(&whole.Executors[i]))
+			expect.Equal(t, outline.Executors[i].Requested, whole.Executors[i].Requested)
 		}
 		whole.Executors, whole.Stages, whole.Caches = outline.Executors, nil, nil
-		equal(t, outline, whole)
+		expect.Equal(t, outline, whole)
 	}
 }

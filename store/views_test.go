@@ -9,26 +9,27 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 // query gives the rows as lines of values with bars between them.
 func query(t testing.TB, s *Store, statement string) string {
 	t.Helper()
 	rows, err := s.db.Query(statement)
-	check(t, err)
+	expect.NoError(t, err)
 	defer rows.Close()
 	columns, err := rows.Columns()
-	check(t, err)
+	expect.NoError(t, err)
 	var text strings.Builder
 	for rows.Next() {
 		values, into := make([]any, len(columns)), make([]any, len(columns))
 		for i := range values {
 			into[i] = &values[i]
 		}
-		check(t, rows.Scan(into...))
+		expect.NoError(t, rows.Scan(into...))
 		fmt.Fprintf(&text, strings.Repeat("|%v", len(values))[1:]+"\n", values...)
 	}
-	check(t, rows.Err())
+	expect.NoError(t, rows.Err())
 	return text.String()
 }
 
@@ -40,24 +41,24 @@ func storeWithEverySource(t *testing.T) *Store {
 	retry := hourRun("both", monday.Add(time.Hour))
 	retry.Attempt = "2"
 	save(t, s, "prod", killed, hourRun("both", monday), retry)
-	check(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("both"), yarnHour("yarn")}))
+	expect.NoError(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("both"), yarnHour("yarn")}))
 	return s
 }
 
 // An executor is granted 9216 MiB and 4 cores, the application master 1024 and 1.
 func TestViews(t *testing.T) {
 	s := storeWithEverySource(t)
-	equal(t, query(t, s, `SELECT app_id, attempt, queue, started, seconds, complete, executors, round(log_core_seconds),
+	expect.Equal(t, query(t, s, `SELECT app_id, attempt, queue, started, seconds, complete, executors, round(log_core_seconds),
 		settings ->> '$."spark.executor.memory"' FROM runs ORDER BY 1, 2`), ""+
 		"both||etl|2026-12-14 00:00:00.000|3600|1|1|18000|8g\n"+
 		"both|2|etl|2026-12-14 01:00:00.000|3600|1|1|18000|8g\n"+
 		"log||adhoc|2026-12-14 00:00:00.000|3600|1|1|10800|8g\n")
-	equal(t, query(t, s, `SELECT * FROM executors WHERE attempt = '' ORDER BY app_id`), ""+
+	expect.Equal(t, query(t, s, `SELECT * FROM executors WHERE attempt = '' ORDER BY app_id`), ""+
 		"prod|both||1|node-1|4|9216|2026-12-14 00:00:00.000|<nil>|3600|<nil>\n"+
 		"prod|log||1|node-1|4|9216|2026-12-14 00:00:00.000|2026-12-14 00:30:00.001|1800.001|Exit status: 137\n")
-	equal(t, query(t, s, `SELECT app_id, queue, tags, final_status, ended, mib_seconds FROM yarn_applications WHERE app_id = 'yarn'`),
+	expect.Equal(t, query(t, s, `SELECT app_id, queue, tags, final_status, ended, mib_seconds FROM yarn_applications WHERE app_id = 'yarn'`),
 		"yarn|etl|a,b c|FAILED|2026-12-14 01:00:00.000|36864000\n")
-	equal(t, query(t, s, `SELECT app_id, queue, attempts, round(core_hours, 3), round(gib_hours, 3), source FROM usage ORDER BY 1`), ""+
+	expect.Equal(t, query(t, s, `SELECT app_id, queue, attempts, round(core_hours, 3), round(gib_hours, 3), source FROM usage ORDER BY 1`), ""+
 		"both|etl|2|10|10|YARN and Spark\n"+
 		"log|adhoc|1|3|5.5|Spark\n"+
 		"yarn|etl|0|2|10|YARN\n")
@@ -66,7 +67,7 @@ func TestViews(t *testing.T) {
 func TestTheManualNamesEveryColumnAndItsQueriesRun(t *testing.T) {
 	s := storeWithEverySource(t)
 	manual, err := os.ReadFile("../docs/database.md")
-	check(t, err)
+	expect.NoError(t, err)
 	for _, view := range strings.Fields(query(t, s, `SELECT name FROM sqlite_schema WHERE type = 'view'`)) {
 		_, section, _ := strings.Cut(string(manual), "### `"+view+"`")
 		section, _, _ = strings.Cut(section, "\n#")
@@ -77,7 +78,7 @@ func TestTheManualNamesEveryColumnAndItsQueriesRun(t *testing.T) {
 		}
 	}
 	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(manual, -1)
-	equal(t, len(examples), 3)
+	expect.Equal(t, len(examples), 3)
 	for _, example := range examples {
 		if query(t, s, string(example[1])) == "" {
 			t.Errorf("no rows from %s", example[1])

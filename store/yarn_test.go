@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func yarnHour(id string) sparkledger.Application {
@@ -32,9 +33,9 @@ func TestAnAccountIsNeverOverwrittenWithLess(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStore(t)
-			check(t, s.SaveApplications(t.Context(), "prod", accounts))
-			equal(t, full(t, s, "prod", "app").YARN, &finished)
-			equal(t, outlines(t, s, allTime)[0].YARN, &finished)
+			expect.NoError(t, s.SaveApplications(t.Context(), "prod", accounts))
+			expect.Equal(t, full(t, s, "prod", "app").YARN, &finished)
+			expect.Equal(t, outlines(t, s, allTime)[0].YARN, &finished)
 		})
 	}
 }
@@ -43,9 +44,9 @@ func TestNodes(t *testing.T) {
 	s := newStore(t)
 	latest := []sparkledger.NodeType{{Name: "large", Cores: 48, MiB: 90112, Count: 2}, {Cores: 4, MiB: 8192}}
 	for _, nodes := range [][]sparkledger.NodeType{{{Name: "retired"}}, latest, nil} {
-		check(t, s.SaveNodes(t.Context(), "prod", nodes))
+		expect.NoError(t, s.SaveNodes(t.Context(), "prod", nodes))
 	}
 	got, err := s.Nodes(t.Context())
-	check(t, err)
-	equal(t, got, map[string][]sparkledger.NodeType{"prod": latest})
+	expect.NoError(t, err)
+	expect.Equal(t, got, map[string][]sparkledger.NodeType{"prod": latest})
 }

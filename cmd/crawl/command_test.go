@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestHelpAndVersion(t *testing.T) {
@@ -117,7 +118,7 @@ func TestJSONLogsAndQuiet(t *testing.T) {
 	var entries []entry
 	for line := range strings.Lines(w.crawl(3, server.URL, "--log-format=json")) {
 		entries = append(entries, entry{})
-		must(t, json.Unmarshal([]byte(line), &entries[len(entries)-1]))
+		expect.NoError(t, json.Unmarshal([]byte(line), &entries[len(entries)-1]))
 	}
 	if len(entries) != 2 || asJSON(t, entries[0]) != asJSON(t, entry{"WARN", "log_failed", "default", server.URL, "bell\a", nil}) ||
 		entries[1].Event != "summary" || entries[1].Totals["logs_failed"] != 1 || entries[1].Totals["logs_unchanged"] != 1 {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"sparkledger/internal/expect"
 )
 
 type fault struct {
@@ -158,7 +160,7 @@ func TestAServerRestart(t *testing.T) {
 
 	// A restarted server lists its logs bit by bit, as it scans them.
 	listener, err := net.Listen("tcp", address)
-	must(t, err)
+	expect.NoError(t, err)
 	restarted := &httptest.Server{Listener: listener, Config: &http.Server{Handler: server}}
 	restarted.Start()
 	defer restarted.Close()

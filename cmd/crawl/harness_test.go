@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 	"sparkledger/store"
 )
 
@@ -45,8 +46,8 @@ func (w *workspace) configure(text string) { w.write("test.toml", impatient+text
 func (w *workspace) write(name, text string) string {
 	w.t.Helper()
 	path := filepath.Join(w.dir, name)
-	must(w.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(w.t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(w.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	expect.NoError(w.t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -85,7 +86,7 @@ func (w *workspace) crawl(status int, args ...string) string {
 func (w *workspace) open() *store.Store {
 	w.t.Helper()
 	db, err := store.OpenExisting(w.t.Context(), w.db)
-	must(w.t, err)
+	expect.NoError(w.t, err)
 	return db
 }
 
@@ -101,7 +102,7 @@ func fullRecords(t *testing.T, db *store.Store) map[string]sparkledger.Record {
 	t.Helper()
 	records := map[string]sparkledger.Record{}
 	always := sparkledger.Span{Start: time.Unix(1, 0), End: epoch.AddDate(100, 0, 0)}
-	must(t, db.Records(t.Context(), always, func(outline sparkledger.Record) (err error) {
+	expect.NoError(t, db.Records(t.Context(), always, func(outline sparkledger.Record) (err error) {
 		if _, twice := records[outline.AppID]; twice {
 			t.Errorf("%s is stored twice", outline.AppID)
 		}
@@ -116,7 +117,7 @@ func (w *workspace) failures() []store.Fetch {
 	db := w.open()
 	defer db.Close()
 	failures, err := db.FailedFetches(w.t.Context())
-	must(w.t, err)
+	expect.NoError(w.t, err)
 	return failures
 }
 
@@ -125,7 +126,7 @@ func (w *workspace) lastCrawl() store.Crawl {
 	db := w.open()
 	defer db.Close()
 	crawls, err := db.Crawls(w.t.Context())
-	must(w.t, err)
+	expect.NoError(w.t, err)
 	return crawls[len(crawls)-1]
 }
 
@@ -149,10 +150,10 @@ func (w *workspace) wantSame(want map[string]sparkledger.Record) {
 		w.t.Error("the folder of downloads is still there")
 	}
 	db, err := sql.Open("sqlite", w.db)
-	must(w.t, err)
+	expect.NoError(w.t, err)
 	defer db.Close()
 	var verdict string
-	must(w.t, db.QueryRow("PRAGMA integrity_check").Scan(&verdict))
+	expect.NoError(w.t, db.QueryRow("PRAGMA integrity_check").Scan(&verdict))
 	if verdict != "ok" {
 		w.t.Errorf("the database is damaged: %s", verdict)
 	}
@@ -161,15 +162,8 @@ func (w *workspace) wantSame(want map[string]sparkledger.Record) {
 func asJSON(t *testing.T, value any) string {
 	t.Helper()
 	text, err := json.Marshal(value)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(text)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantWords(t *testing.T, output string, phrases ...string) {
@@ -184,6 +178,6 @@ func wantWords(t *testing.T, output string, phrases ...string) {
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"sparkledger/internal/expect"
 )
 
 const (
@@ -44,7 +46,7 @@ func (w *workspace) start(environment string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(w.t.Context(), os.Args[0], w.args(args...)...)}
 	p.Env = append(os.Environ(), asCommandVariable+"=1", environment)
 	p.Stdout, p.Stderr = &p.output, &p.output
-	must(w.t, p.Start())
+	expect.NoError(w.t, p.Start())
 	return p
 }
 
@@ -83,7 +85,7 @@ func TestKillAtRandomPoints(t *testing.T) {
 				return err == nil && server.count("") >= requests
 			})
 			time.Sleep(delay)
-			must(t, crawl.Process.Kill())
+			expect.NoError(t, crawl.Process.Kill())
 			if crawl.wait() == -1 {
 				killed.Add(1)
 			}
@@ -112,7 +114,7 @@ func TestSIGTERM(t *testing.T) {
 	holdLog(server, attempts[0])
 	crawl := w.start("", server.URL, "--concurrency=1", "--metrics", w.dir+"/crawl.prom")
 	waitUntil(t, "the download hangs", func() bool { return server.count(attempts[0].logsPath()) > 0 })
-	must(t, crawl.Process.Signal(syscall.SIGTERM))
+	expect.NoError(t, crawl.Process.Signal(syscall.SIGTERM))
 	if status := crawl.wait(); status != 1 {
 		t.Errorf("exit status %d, want 1", status)
 	}
@@ -182,7 +184,7 @@ func TestReadingDuringACrawl(t *testing.T) {
 	db := w.open()
 	defer db.Close()
 	snapshot, err := db.Snapshot(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	defer snapshot.Close()
 	release()
 	if status := crawl.wait(); status != 0 {

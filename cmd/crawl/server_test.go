@@ -17,6 +17,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/expect"
 )
 
 // A fakeServer answers as a History Server does, and lets a test step in.
@@ -151,11 +152,11 @@ func zipOf(t *testing.T, files map[string][]byte) []byte {
 	writer := zip.NewWriter(&archive)
 	for name, content := range files {
 		member, err := writer.CreateHeader(&zip.FileHeader{Name: name})
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = member.Write(content)
-		must(t, err)
+		expect.NoError(t, err)
 	}
-	must(t, writer.Close())
+	expect.NoError(t, writer.Close())
 	return archive.Bytes()
 }
 
@@ -171,13 +172,13 @@ func recorded(t *testing.T) ([]*fakeAttempt, map[string]sparkledger.Record) {
 	for _, name := range recordedCases {
 		folder := filepath.Join(testLogs, name)
 		logs, err := eventlog.Find(folder)
-		must(t, err)
+		expect.NoError(t, err)
 		run, err := logs[0].Read(t.Context(), eventlog.Options{})
-		must(t, err)
+		expect.NoError(t, err)
 		var archive bytes.Buffer
 		writer := zip.NewWriter(&archive)
-		must(t, writer.AddFS(os.DirFS(folder)))
-		must(t, writer.Close())
+		expect.NoError(t, writer.AddFS(os.DirFS(folder)))
+		expect.NoError(t, writer.Close())
 		attempts = append(attempts, &fakeAttempt{appID: run.AppID, id: run.Attempt, start: run.Start, end: run.End, zip: archive.Bytes()})
 		folders = append(folders, folder)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func (s *script) block(executor string, partition int, memory, disk bool) {
@@ -24,9 +25,9 @@ func TestACacheBehindAnotherIsReachedOnlyToFillIt(t *testing.T) {
 	s.submit(1, 1, lineage...) // a retry is no reuse
 	s.submit(2, 0, lineage...)
 	run := s.end(t, 1000)
-	equal(t, run.Caches[0].Uses, []sparkledger.CacheUse{{Stage: 0, Readers: 2}, {Stage: 1, Readers: 2}, {Stage: 2, Readers: 2}})
-	equal(t, run.Caches[1].Uses, []sparkledger.CacheUse{{Stage: 0, Readers: 1}, {Stage: 1, Readers: 1}})
-	equal(t, []bool{run.Stages[1].Python, run.Stages[2].Python, run.Stages[3].Python}, []bool{true, true, false})
+	expect.Equal(t, run.Caches[0].Uses, []sparkledger.CacheUse{{Stage: 0, Readers: 2}, {Stage: 1, Readers: 2}, {Stage: 2, Readers: 2}})
+	expect.Equal(t, run.Caches[1].Uses, []sparkledger.CacheUse{{Stage: 0, Readers: 1}, {Stage: 1, Readers: 1}})
+	expect.Equal(t, []bool{run.Stages[1].Python, run.Stages[2].Python, run.Stages[3].Python}, []bool{true, true, false})
 }
 
 func TestWhatCountsAsAnEviction(t *testing.T) {
@@ -68,8 +69,8 @@ func TestWhatCountsAsAnEviction(t *testing.T) {
 			endTask(s)
 			c.then(s)
 			cache := s.end(t, 1000).Caches[0]
-			equal(t, history{cache.Evictions, cache.Restores, cache.PeakMemoryBytes, cache.PeakDiskBytes}, c.want)
-			equal(t, cache.StoredPartitions, 2)
+			expect.Equal(t, history{cache.Evictions, cache.Restores, cache.PeakMemoryBytes, cache.PeakDiskBytes}, c.want)
+			expect.Equal(t, cache.StoredPartitions, 2)
 		})
 	}
 }
@@ -82,8 +83,8 @@ func TestReleaseAndOldSizes(t *testing.T) {
 	s.event("UnpersistRDD", object{"RDD ID": 1})
 	s.event("UnpersistRDD", object{"RDD ID": 99})
 	cache := readBytes(t, s.Bytes()).Caches[0]
-	equal(t, []any{cache.Released, cache.PeakMemoryBytes, cache.PeakDiskBytes}, []any{at(700), int64(4096), int64(8)})
+	expect.Equal(t, []any{cache.Released, cache.PeakMemoryBytes, cache.PeakDiskBytes}, []any{at(700), int64(4096), int64(8)})
 
 	s.submit(1, 0, cachedRDD(1))
-	equal(t, s.end(t, 1000).Caches[0].Released.IsZero(), true)
+	expect.Equal(t, s.end(t, 1000).Caches[0].Released.IsZero(), true)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 var vectorText = strings.Repeat("abc", 12) + "\n"
@@ -26,7 +27,7 @@ var vectors = map[string]string{
 
 func unhex(t testing.TB, text string) []byte {
 	data, err := hex.DecodeString(text)
-	check(t, err)
+	expect.NoError(t, err)
 	return data
 }
 
@@ -34,7 +35,7 @@ func TestCodecVectors(t *testing.T) {
 	for name, vector := range vectors {
 		for _, streams := range []int{1, 3} {
 			var text strings.Builder
-			check(t, decompress(&text, bytes.NewReader(unhex(t, strings.Repeat(vector, streams)))))
+			expect.NoError(t, decompress(&text, bytes.NewReader(unhex(t, strings.Repeat(vector, streams)))))
 			if text.String() != strings.Repeat(vectorText, streams) {
 				t.Errorf("%d %s streams gave %q", streams, name, text.String())
 			}
@@ -44,7 +45,7 @@ func TestCodecVectors(t *testing.T) {
 
 func TestXXH32(t *testing.T) {
 	for text, want := range map[string]uint32{"": 0x02cc5d05, "abc": 0x32d153ff, "Nobody inspects the spammish repetition": 0xe2293b2f} {
-		equal(t, xxh32([]byte(text), 0), want)
+		expect.Equal(t, xxh32([]byte(text), 0), want)
 	}
 }
 
@@ -58,7 +59,7 @@ func TestMalformedBlocks(t *testing.T) {
 		"damaged zstd data: a frame asks for a window": "28b52ffd00a8550000",                                   // of 2 GiB
 		"damaged zstd data":                            vectors["zstd"] + "0102030405060708",
 	} {
-		failsWith(t, decompress(io.Discard, bytes.NewReader(unhex(t, stored))), want)
+		expect.Error(t, decompress(io.Discard, bytes.NewReader(unhex(t, stored))), want)
 	}
 }
 
@@ -84,15 +85,15 @@ func TestACutLogKeepsWhatDecoded(t *testing.T) {
 			stored = stored[:len(stored)*9/10]
 
 			live, err := logOf("application_1_1.inprogress", stored).Read(t.Context(), Options{})
-			check(t, err)
+			expect.NoError(t, err)
 			if live.Complete || live.AppID != whole.AppID || !live.End.Before(whole.End) || len(live.Executors) == 0 {
 				t.Fatalf("got %+v", live)
 			}
 
 			// Spark has closed this one, so its end should be there.
 			closed, err := logOf("application_1_1", stored).Read(t.Context(), Options{})
-			failsWith(t, err, "cut short")
-			equal(t, closed, live)
+			expect.Error(t, err, "cut short")
+			expect.Equal(t, closed, live)
 		})
 	}
 }
@@ -101,11 +102,11 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	text := recordedText(t, "formula-name")
 	want := readBytes(t, text)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
-	check(t, err)
+	expect.NoError(t, err)
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
 	_, err = w.Write(text)
-	check(t, errors.Join(err, w.Close()))
+	expect.NoError(t, errors.Join(err, w.Close()))
 	for name, data := range map[string][]byte{
 		"byte order mark": append([]byte("\ufeff"), text...),
 		"UTF-16":          utf16,
@@ -114,13 +115,13 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"no last newline": bytes.TrimSpace(text),
 		"gzip":            zipped.Bytes(),
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, readBytes(t, data), want) })
+		t.Run(name, func(t *testing.T) { expect.Equal(t, readBytes(t, data), want) })
 	}
 }
 
 func TestANameInAnOldCharsetStaysText(t *testing.T) {
 	text := bytes.Replace(newScript().Bytes(), []byte("orders"), []byte("caf\xe9"), 1)
-	equal(t, readBytes(t, text).Name, "caf\ufffd")
+	expect.Equal(t, readBytes(t, text).Name, "caf\ufffd")
 }
 
 func TestABadLineCostsOnlyItself(t *testing.T) {
@@ -128,6 +129,6 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 	s.WriteString(`{"Event":"SparkListenerTaskEnd","Stage ID":"password=hunter2"}` + "\n")
 	s.event("ApplicationEnd", object{"Timestamp": epoch + 5000})
 	run, err := logOf("application_1_1", s.Bytes()).Read(t.Context(), Options{})
-	equal(t, err.Error(), "line 5 is not a valid event")
-	equal(t, []any{run.Complete, len(run.Executors), run.Gaps}, []any{true, 2, []sparkledger.Gap{sparkledger.GapStages}})
+	expect.Equal(t, err.Error(), "line 5 is not a valid event")
+	expect.Equal(t, []any{run.Complete, len(run.Executors), run.Gaps}, []any{true, 2, []sparkledger.Gap{sparkledger.GapStages}})
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/goccy/go-json"
+
+	"sparkledger/internal/expect"
 )
 
 // everyRecordedLine visits the lines of the recordings that are single files.
@@ -17,16 +19,16 @@ func everyRecordedLine(t testing.TB, visit func(event string, line []byte)) {
 		if os.IsNotExist(err) {
 			continue
 		}
-		check(t, err)
+		expect.NoError(t, err)
 		for _, log := range logs {
 			if len(log.parts) != 1 || strings.Contains(log.Path, "tiny-tasks") || strings.Contains(log.Path, "long-line") {
 				continue // the last two are large, and hold nothing new
 			}
 			stored, err := log.parts[0].open()
-			check(t, err)
+			expect.NoError(t, err)
 			var text bytes.Buffer
 			_ = decompress(&text, stored) // one is damaged on purpose
-			check(t, stored.Close())
+			expect.NoError(t, stored.Close())
 			for line := range bytes.Lines(text.Bytes()) {
 				if name, ok := eventName(line); ok {
 					visit(string(name), bytes.TrimSpace(line))
@@ -38,9 +40,9 @@ func everyRecordedLine(t testing.TB, visit func(event string, line []byte)) {
 
 func sameAsStandard[E any](t testing.TB, line []byte) {
 	var got, want E
-	check(t, json.Unmarshal(line, &got))
-	check(t, standard.Unmarshal(line, &want))
-	equal(t, got, want)
+	expect.NoError(t, json.Unmarshal(line, &got))
+	expect.NoError(t, standard.Unmarshal(line, &want))
+	expect.Equal(t, got, want)
 }
 
 var comparisons = map[string]func(testing.TB, []byte){
@@ -88,8 +90,8 @@ func scanAgrees(t testing.TB, s *taskScanner, line []byte) bool {
 		return false
 	}
 	want := newTaskEvent()
-	check(t, standard.Unmarshal(line, &want))
-	equal(t, s.task, want)
+	expect.NoError(t, standard.Unmarshal(line, &want))
+	expect.Equal(t, s.task, want)
 	return true
 }
 
@@ -153,6 +155,6 @@ func BenchmarkRead(b *testing.B) {
 	b.SetBytes(int64(len(recordedText(b, "tiny-tasks"))))
 	for b.Loop() {
 		_, err := log.Read(b.Context(), Options{})
-		check(b, err)
+		expect.NoError(b, err)
 	}
 }

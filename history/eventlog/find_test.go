@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func zipOf(t testing.TB, members map[string][]byte) []byte {
@@ -22,18 +23,18 @@ func zipOf(t testing.TB, members map[string][]byte) []byte {
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		w, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = w.Write(members[name])
-		check(t, err)
+		expect.NoError(t, err)
 	}
-	check(t, archive.Close())
+	expect.NoError(t, archive.Close())
 	return data.Bytes()
 }
 
 // outcomes reads every log under root, and gives each one's id or error.
 func outcomes(t *testing.T, root string) map[string]string {
 	logs, err := Find(root)
-	check(t, err)
+	expect.NoError(t, err)
 	got := map[string]string{}
 	for _, log := range logs {
 		name := filepath.ToSlash(strings.TrimPrefix(log.Path, root))
@@ -68,9 +69,9 @@ func TestAFolderAsItIsReallyKept(t *testing.T) {
 	} {
 		writeFile(t, filepath.Join(root, name), data)
 	}
-	check(t, os.Symlink(root, filepath.Join(root, "2026", "loop")))
-	check(t, os.Symlink(filepath.Join(root, "named.zstd"), filepath.Join(root, "link")))
-	equal(t, outcomes(t, root), map[string]string{
+	expect.NoError(t, os.Symlink(root, filepath.Join(root, "2026", "loop")))
+	expect.NoError(t, os.Symlink(filepath.Join(root, "named.zstd"), filepath.Join(root, "link")))
+	expect.Equal(t, outcomes(t, root), map[string]string{
 		"/2026/12/my log.v2.txt":      "application_1_1",
 		"/named.zstd":                 "application_1_1",
 		"/link":                       "application_1_1",
@@ -96,9 +97,9 @@ func TestFindFailsOnlyForItsOwnPath(t *testing.T) {
 	}
 	download := zipOf(t, map[string][]byte{"a": newScript().Bytes()})
 	_, err := Find(writeFile(t, filepath.Join(root, "cut"), download[:len(download)-10]))
-	failsWith(t, err, "cut short")
-	equal(t, outcomes(t, writeFile(t, filepath.Join(root, "empty"), zipOf(t, nil))), map[string]string{})
-	equal(t, outcomes(t, writeFile(t, filepath.Join(root, "whole"), download)), map[string]string{"/a": "application_1_1"})
+	expect.Error(t, err, "cut short")
+	expect.Equal(t, outcomes(t, writeFile(t, filepath.Join(root, "empty"), zipOf(t, nil))), map[string]string{})
+	expect.Equal(t, outcomes(t, writeFile(t, filepath.Join(root, "whole"), download)), map[string]string{"/a": "application_1_1"})
 }
 
 func TestAZipMemberThatFailsItsChecksum(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAZipMemberThatFailsItsChecksum(t *testing.T) {
 		const checksumInListing = 16
 		data[bytes.LastIndex(data, []byte("PK\x01\x02"))+checksumInListing] ^= 1
 		_, err := onlyLog(t, writeFile(t, filepath.Join(t.TempDir(), "logs.zip"), data)).Read(t.Context(), Options{})
-		failsWith(t, err, "checksum")
+		expect.Error(t, err, "checksum")
 	}
 }
 
@@ -135,18 +136,18 @@ func partsRead(run *sparkledger.Run) (parts []string) {
 
 func TestRollingParts(t *testing.T) {
 	eleven := strings.Fields("1 2 3 4 5 6 7 8 9 10 11")
-	equal(t, partsRead(readPath(t, rollingFolder(t, eleven...))), eleven)
+	expect.Equal(t, partsRead(readPath(t, rollingFolder(t, eleven...))), eleven)
 
 	compacted := readPath(t, rollingFolder(t, "2.compact", "3", "4", "4.compact", "5"))
-	equal(t, partsRead(compacted), []string{"4.compact", "5"})
-	equal(t, compacted.Gaps, []sparkledger.Gap{"caches", "executors", "stages", "tasks"})
+	expect.Equal(t, partsRead(compacted), []string{"4.compact", "5"})
+	expect.Equal(t, compacted.Gaps, []sparkledger.Gap{"caches", "executors", "stages", "tasks"})
 
 	run, err := onlyLog(t, rollingFolder(t, "1", "2", "4")).Read(t.Context(), Options{})
-	failsWith(t, err, "part 3 of the rolling log is missing")
-	equal(t, partsRead(run), []string{"1", "2"})
+	expect.Error(t, err, "part 3 of the rolling log is missing")
+	expect.Equal(t, partsRead(run), []string{"1", "2"})
 
 	_, err = onlyLog(t, rollingFolder(t, "2")).Read(t.Context(), Options{})
-	failsWith(t, err, "part 1 of the rolling log is missing")
+	expect.Error(t, err, "part 1 of the rolling log is missing")
 }
 
 func TestTheFingerprintFollowsTheLog(t *testing.T) {
@@ -157,13 +158,13 @@ func TestTheFingerprintFollowsTheLog(t *testing.T) {
 		func() {},
 		func() { writeFile(t, filepath.Join(folder, "events_2_application_1_1"), []byte("\n")) },
 		func() { writeFile(t, filepath.Join(folder, "events_2_application_1_1"), []byte("\n\n")) },
-		func() { check(t, os.Rename(marker, strings.TrimSuffix(marker, ".inprogress"))) },
+		func() { expect.NoError(t, os.Rename(marker, strings.TrimSuffix(marker, ".inprogress"))) },
 	} {
 		change()
 		seen[onlyLog(t, folder).Fingerprint] = true
 		seen[onlyLog(t, folder).Fingerprint] = true
 	}
-	equal(t, len(seen), 4)
+	expect.Equal(t, len(seen), 4)
 }
 
 func TestReadStopsWithItsContext(t *testing.T) {

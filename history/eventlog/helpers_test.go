@@ -8,12 +8,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 const recordings = "../../testdata/logs"
@@ -23,39 +22,18 @@ const epoch = 1_797_206_400_000
 
 type object = map[string]any
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t testing.TB, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func failsWith(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got the error %v, want one with %q", err, text)
-	}
-}
-
 func onlyLog(t testing.TB, path string) Log {
 	t.Helper()
 	logs, err := Find(path)
-	check(t, err)
-	equal(t, len(logs), 1)
+	expect.NoError(t, err)
+	expect.Equal(t, len(logs), 1)
 	return logs[0]
 }
 
 func readPath(t testing.TB, path string) *sparkledger.Run {
 	t.Helper()
 	run, err := onlyLog(t, path).Read(t.Context(), Options{})
-	check(t, err)
+	expect.NoError(t, err)
 	return run
 }
 
@@ -68,21 +46,21 @@ func recorded(t testing.TB, name string) *sparkledger.Run {
 func storedBytes(t testing.TB, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(onlyLog(t, filepath.Join(recordings, name)).Path)
-	check(t, err)
+	expect.NoError(t, err)
 	return data
 }
 
 func recordedText(t testing.TB, name string) []byte {
 	t.Helper()
 	var text bytes.Buffer
-	check(t, decompress(&text, bytes.NewReader(storedBytes(t, name))))
+	expect.NoError(t, decompress(&text, bytes.NewReader(storedBytes(t, name))))
 	return text.Bytes()
 }
 
 func writeFile(t testing.TB, path string, data []byte) string {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, data, 0o644))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, data, 0o644))
 	return path
 }
 
@@ -95,7 +73,7 @@ func logOf(name string, data []byte) Log {
 func readBytes(t testing.TB, data []byte) *sparkledger.Run {
 	t.Helper()
 	run, err := logOf("application_1_1", data).Read(t.Context(), Options{})
-	check(t, err)
+	expect.NoError(t, err)
 	return run
 }
 

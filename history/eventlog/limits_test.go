@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 // repeating reads its text over and over.
@@ -30,7 +31,7 @@ func streamedLog(size int64, pieces ...io.Reader) Log {
 func refused(t *testing.T, log Log, options Options, text string) {
 	t.Helper()
 	run, err := log.Read(t.Context(), options)
-	failsWith(t, err, text)
+	expect.Error(t, err, text)
 	if run != nil || !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got a run, or an error that is not ErrTooLarge: %v", err)
 	}
@@ -52,8 +53,8 @@ func TestALongLineThatIsNotNeededIsNotHeld(t *testing.T) {
 	log := streamedLog(1<<30, newScript(), strings.NewReader(planEvent), filler(200<<20), strings.NewReader("\"}\n"), end)
 	allocated := allocatedBy(func() {
 		run, err := log.Read(t.Context(), Options{})
-		check(t, err)
-		equal(t, run.Complete, true)
+		expect.NoError(t, err)
+		expect.Equal(t, run.Complete, true)
 	})
 	if allocated > 16<<20 {
 		t.Errorf("allocated %d MiB", allocated>>20)
@@ -79,14 +80,14 @@ func TestALargeForeignFileIsDismissedAtItsStart(t *testing.T) {
 	log := streamedLog(1<<40, filler(1<<40))
 	log.Path = "backup.img"
 	_, err := log.Read(t.Context(), Options{})
-	equal(t, errors.Is(err, ErrNotALog), true)
+	expect.Equal(t, errors.Is(err, ErrNotALog), true)
 }
 
 func TestSizeLimits(t *testing.T) {
 	refused(t, logOf("log", storedBytes(t, "tiny-tasks")), Options{maxBytes: 2 << 20}, "over the limit of 2 MiB")
 
 	encoder, err := zstd.NewWriter(nil)
-	check(t, err)
+	expect.NoError(t, err)
 	event := `{"Event":"Custom","text":"` + strings.Repeat("x", 1<<19) + "\"}\n"
 	bomb := bytes.Repeat(encoder.EncodeAll([]byte(event), nil), 10_000)
 	refused(t, logOf("log", bomb), Options{}, "expands to over 2000 times")
@@ -135,8 +136,8 @@ func TestTooManyExecutors(t *testing.T) {
 
 func TestEndlessRubbishStopsTheReading(t *testing.T) {
 	run, err := streamedLog(1<<40, newScript(), repeating("rubbish\n")).Read(t.Context(), Options{})
-	failsWith(t, err, "line 5 is not a valid event")
-	equal(t, len(run.Executors), 2)
+	expect.Error(t, err, "line 5 is not a valid event")
+	expect.Equal(t, len(run.Executors), 2)
 }
 
 func TestPastTheStageLimitTheCostStaysWhole(t *testing.T) {
@@ -146,6 +147,6 @@ func TestPastTheStageLimitTheCostStaysWhole(t *testing.T) {
 	}
 	s.task(madeTask{stage: maxStages, executor: "1", end: 5000})
 	run := s.end(t, 5000)
-	equal(t, []any{len(run.Stages), run.Gaps, coreSeconds(run), len(run.Executors[0].Idle)},
+	expect.Equal(t, []any{len(run.Stages), run.Gaps, coreSeconds(run), len(run.Executors[0].Idle)},
 		[]any{maxStages, []sparkledger.Gap{sparkledger.GapCaches, sparkledger.GapStages}, 20.0, 0})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 // idleByPainting marks each tenth of a second in which a task ran.
@@ -47,7 +48,7 @@ func TestIdleSpansInAnyOrderOfTasks(t *testing.T) {
 			tasks = append(tasks, task)
 			busy.add(task)
 		}
-		equal(t, busy.idle(interval{epoch, epoch + ticks*100}), idleByPainting(tasks, ticks))
+		expect.Equal(t, busy.idle(interval{epoch, epoch + ticks*100}), idleByPainting(tasks, ticks))
 	}
 }
 
@@ -60,12 +61,12 @@ func TestTheRunIsTheSameHoweverTheTextArrives(t *testing.T) {
 		for rest := text; len(rest) > 0; {
 			piece := bytes.Clone(rest[:min(1+random.IntN(longest), len(rest))])
 			_, err := lines.Write(piece)
-			check(t, err)
+			expect.NoError(t, err)
 			clear(piece) // a decompressor reuses its buffer
 			rest = rest[len(piece):]
 		}
-		check(t, lines.finish())
-		equal(t, replay.finish(), want)
+		expect.NoError(t, lines.finish())
+		expect.Equal(t, replay.finish(), want)
 	}
 }
 
@@ -82,7 +83,7 @@ func TestALongerLogNeverCostsLess(t *testing.T) {
 			before = coreSeconds(run)
 		}
 	}
-	equal(t, before, 63.5)
+	expect.Equal(t, before, 63.5)
 }
 
 func TestLostAndSwappedLinesLeaveASoundRun(t *testing.T) {
@@ -113,7 +114,7 @@ func checkRun(t *testing.T, run *sparkledger.Run) {
 			t.Fatalf("executor %+v", e)
 		}
 		for _, idle := range e.Idle {
-			equal(t, idle.Clip(run.Lifetime(&run.Executors[i])), idle)
+			expect.Equal(t, idle.Clip(run.Lifetime(&run.Executors[i])), idle)
 		}
 	}
 	for _, s := range run.Stages {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func coreSeconds(run *sparkledger.Run) float64 {
@@ -34,8 +35,8 @@ func TestRecordedRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := recorded(t, name)
-			equal(t, summary{run.SparkVersion, run.Complete, run.Failed, len(run.Executors), len(run.Stages), coreSeconds(run)}, want)
-			equal(t, run.Gaps, []sparkledger.Gap(nil))
+			expect.Equal(t, summary{run.SparkVersion, run.Complete, run.Failed, len(run.Executors), len(run.Stages), coreSeconds(run)}, want)
+			expect.Equal(t, run.Gaps, []sparkledger.Gap(nil))
 		})
 	}
 }
@@ -43,43 +44,43 @@ func TestRecordedRuns(t *testing.T) {
 func TestEveryFormOfALogGivesTheSameRun(t *testing.T) {
 	want := recorded(t, "dynamic-allocation")
 	for _, name := range []string{"codec-zstd", "codec-snappy", "codec-lzf", "rolling", "downloaded-zip", "duplicate/copy", "long-line", "reserialised"} {
-		t.Run(name, func(t *testing.T) { equal(t, recorded(t, name), want) })
+		t.Run(name, func(t *testing.T) { expect.Equal(t, recorded(t, name), want) })
 	}
-	equal(t, recorded(t, "codec-lz4"), recorded(t, "plain"))
+	expect.Equal(t, recorded(t, "codec-lz4"), recorded(t, "plain"))
 }
 
 func TestSpark1(t *testing.T) {
 	for version, callSite := range map[string]string{"1.5.2": "count at Job.java:8", "1.6.3": "map at Job.java:7"} {
 		run := readPath(t, "testdata/spark-"+version+".gz")
-		equal(t, []any{run.SparkVersion, run.Name, run.Complete, len(run.Executors), len(run.Stages)}, []any{version, "clicks_rollup", true, 2, 3})
-		equal(t, run.Settings["spark.akka.frameSize"], "64")
+		expect.Equal(t, []any{run.SparkVersion, run.Name, run.Complete, len(run.Executors), len(run.Stages)}, []any{version, "clicks_rollup", true, 2, 3})
+		expect.Equal(t, run.Settings["spark.akka.frameSize"], "64")
 		aggregate := run.Stages[1]
-		equal(t, []any{aggregate.Succeeded, aggregate.FailedTasks, aggregate.MedianRecords}, []any{4, 1, int64(5000)})
+		expect.Equal(t, []any{aggregate.Succeeded, aggregate.FailedTasks, aggregate.MedianRecords}, []any{4, 1, int64(5000)})
 		failure := aggregate.Failures[0]
-		equal(t, []any{failure.Partition, failure.Message, failure.PassedOn != ""}, []any{2, "java.lang.IllegalStateException: first try", true})
-		equal(t, []bool{aggregate.Shuffled, run.Stages[2].Shuffled, run.Stages[2].ShuffleReadBytes > 0}, []bool{false, true, true})
-		equal(t, run.Caches[0].Uses, []sparkledger.CacheUse{{Stage: 0}, {Stage: 1, Readers: 1}})
-		equal(t, run.Caches[0].CallSite, callSite)
-		equal(t, sparkledger.Span{Start: run.Stages[2].End, End: run.End}.Contains(run.Caches[0].Released), true)
+		expect.Equal(t, []any{failure.Partition, failure.Message, failure.PassedOn != ""}, []any{2, "java.lang.IllegalStateException: first try", true})
+		expect.Equal(t, []bool{aggregate.Shuffled, run.Stages[2].Shuffled, run.Stages[2].ShuffleReadBytes > 0}, []bool{false, true, true})
+		expect.Equal(t, run.Caches[0].Uses, []sparkledger.CacheUse{{Stage: 0}, {Stage: 1, Readers: 1}})
+		expect.Equal(t, run.Caches[0].CallSite, callSite)
+		expect.Equal(t, sparkledger.Span{Start: run.Stages[2].End, End: run.End}.Contains(run.Caches[0].Released), true)
 	}
 }
 
 func TestRecordedSkewedJoin(t *testing.T) {
 	run := recorded(t, "kills-from-skew")
 	join := run.Stages[2]
-	equal(t, []bool{join.SQL, join.Shuffled, join.Join, join.Python, run.Stages[1].Join}, []bool{true, true, true, false, false})
-	equal(t, join.Largest, join.Slowest)
-	equal(t, []any{join.Largest.Partition, join.Largest.Bytes, join.MedianBytes, join.MedianTime},
+	expect.Equal(t, []bool{join.SQL, join.Shuffled, join.Join, join.Python, run.Stages[1].Join}, []bool{true, true, true, false, false})
+	expect.Equal(t, join.Largest, join.Slowest)
+	expect.Equal(t, []any{join.Largest.Partition, join.Largest.Bytes, join.MedianBytes, join.MedianTime},
 		[]any{13, int64(110748155), int64(1399916), 461 * time.Millisecond})
 	for _, failure := range join.Failures {
-		equal(t, []any{failure.Partition, failure.Reason, failure.PassedOn}, []any{13, "ExecutorLostFailure", "10"})
+		expect.Equal(t, []any{failure.Partition, failure.Reason, failure.PassedOn}, []any{13, "ExecutorLostFailure", "10"})
 	}
-	equal(t, []any{join.FailedTasks, len(join.Failures), len(run.Executors[0].Reasons)}, []any{2, 2, 1})
+	expect.Equal(t, []any{join.FailedTasks, len(join.Failures), len(run.Executors[0].Reasons)}, []any{2, 2, 1})
 }
 
 func TestRecordedPythonPeaks(t *testing.T) {
 	run := recorded(t, "overhead-at-risk")
-	equal(t, []bool{run.Stages[0].Python, run.Stages[0].SQL}, []bool{true, false})
+	expect.Equal(t, []bool{run.Stages[0].Python, run.Stages[0].SQL}, []bool{true, false})
 	for _, e := range run.Executors {
 		if e.Peak.PythonRSS < 900<<20 || e.Peak.Heap == 0 || e.Peak.JVMRSS == 0 || e.StorageBytes != 455501414 {
 			t.Errorf("executor %s: peaks %+v, storage %d", e.ID, e.Peak, e.StorageBytes)
@@ -95,10 +96,10 @@ func TestRecordedCaches(t *testing.T) {
 		"cache-behind-shuffle":     {{Stage: 0, Readers: 1}},
 		"cache-self-join":          {{Stage: 0, Readers: 1}, {Stage: 1, Readers: 1}},
 	} {
-		equal(t, recorded(t, name).Caches[0].Uses, want)
+		expect.Equal(t, recorded(t, name).Caches[0].Uses, want)
 	}
 	tooBig := recorded(t, "cache-too-big").Caches[0]
-	equal(t, []int{tooBig.StoredPartitions, tooBig.Evictions, tooBig.Restores, int(tooBig.PeakMemoryBytes >> 20)}, []int{8, 18, 12, 209})
+	expect.Equal(t, []int{tooBig.StoredPartitions, tooBig.Evictions, tooBig.Restores, int(tooBig.PeakMemoryBytes >> 20)}, []int{8, 18, 12, 209})
 	reused := recorded(t, "cache-reused").Caches[0]
-	equal(t, []any{reused.Evictions, reused.Released.IsZero(), len(reused.Uses)}, []any{0, false, 5})
+	expect.Equal(t, []any{reused.Evictions, reused.Released.IsZero(), len(reused.Uses)}, []any{0, false, 5})
 }

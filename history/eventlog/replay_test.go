@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestExecutorsCountOnceAndKeepEveryReason(t *testing.T) {
@@ -19,27 +20,27 @@ func TestExecutorsCountOnceAndKeepEveryReason(t *testing.T) {
 	s.removeExecutor("1", 3000, "Exit status: 137. token=abc")
 	s.removeExecutor("7", 3000, "never started")
 	run := s.end(t, 9000)
-	equal(t, len(run.Executors), 2)
-	equal(t, run.Lifetime(&run.Executors[0]), between(0, 2000))
-	equal(t, run.Executors[0].Reasons, []string{"Slave lost", "Exit status: 137. token=[redacted]"})
-	equal(t, run.Lifetime(&run.Executors[1]), between(0, 9000))
-	equal(t, run.Gaps, []sparkledger.Gap(nil))
+	expect.Equal(t, len(run.Executors), 2)
+	expect.Equal(t, run.Lifetime(&run.Executors[0]), between(0, 2000))
+	expect.Equal(t, run.Executors[0].Reasons, []string{"Slave lost", "Exit status: 137. token=[redacted]"})
+	expect.Equal(t, run.Lifetime(&run.Executors[1]), between(0, 9000))
+	expect.Equal(t, run.Gaps, []sparkledger.Gap(nil))
 }
 
 func TestMissingEventsLeaveGaps(t *testing.T) {
 	s := newScript()
 	s.submit(0, 0)
 	s.task(madeTask{executor: "9", end: 1000})
-	equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapExecutors})
+	expect.Equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapExecutors})
 
 	s = newScript()
 	s.task(madeTask{stage: 5, executor: "1", end: 1000})
-	equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapStages})
+	expect.Equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapStages})
 
 	s = newScript()
 	s.submit(0, 0)
 	s.complete(0, 1000)
-	equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapTasks})
+	expect.Equal(t, s.end(t, 2000).Gaps, []sparkledger.Gap{sparkledger.GapTasks})
 }
 
 func TestTheEnvironmentStandsInForAMissingStart(t *testing.T) {
@@ -50,14 +51,14 @@ func TestTheEnvironmentStandsInForAMissingStart(t *testing.T) {
 		}
 	}
 	got, want := readBytes(t, text), recorded(t, "even-join")
-	equal(t, []any{got.AppID, got.Name, got.Start, got.Executors}, []any{want.AppID, want.Name, want.Start, want.Executors})
+	expect.Equal(t, []any{got.AppID, got.Name, got.Start, got.Executors}, []any{want.AppID, want.Name, want.Start, want.Executors})
 }
 
 func TestTwoLogsJoinedIntoOneFile(t *testing.T) {
 	joined := append(recordedText(t, "even-join"), recordedText(t, "spill")...)
 	run, err := logOf("logs", joined).Read(t.Context(), Options{})
-	failsWith(t, err, "another application")
-	equal(t, run, recorded(t, "even-join"))
+	expect.Error(t, err, "another application")
+	expect.Equal(t, run, recorded(t, "even-join"))
 }
 
 func TestALogWithoutAnEndRunsToItsLastSignOfLife(t *testing.T) {
@@ -72,7 +73,7 @@ func TestALogWithoutAnEndRunsToItsLastSignOfLife(t *testing.T) {
 		s.WriteString(last + "\n" + `{"Event":"com.example.Custom","Timestamp":"soon"}` + "\n")
 		s.event("JobEnd", object{"Completion Time": int64(1) << 60})
 		run := readBytes(t, s.Bytes())
-		equal(t, []any{run.Complete, run.Span()}, []any{false, between(0, 60_000)})
+		expect.Equal(t, []any{run.Complete, run.Span()}, []any{false, between(0, 60_000)})
 	}
 }
 
@@ -85,7 +86,7 @@ func TestFailedFollowsTheLastJobAndTheExitCode(t *testing.T) {
 		s.event("ApplicationEnd", object{"Timestamp": epoch, "ExitCode": exitCode})
 		return readBytes(t, s.Bytes()).Failed
 	}
-	equal(t, []bool{failed(0), failed(0, "JobFailed", "JobSucceeded"), failed(0, "JobSucceeded", "JobFailed"), failed(1, "JobSucceeded")},
+	expect.Equal(t, []bool{failed(0), failed(0, "JobFailed", "JobSucceeded"), failed(0, "JobSucceeded", "JobFailed"), failed(1, "JobSucceeded")},
 		[]bool{false, false, true, true})
 }
 
@@ -99,8 +100,8 @@ func TestProfilesAndPeaks(t *testing.T) {
 	s.event("StageExecutorMetrics", object{"Executor ID": "3", "Executor Metrics": object{"JVMHeapMemory": 7, "DirectPoolMemory": 1}})
 	s.event("ExecutorMetricsUpdate", object{"Executor ID": "3", "Executor Metrics Updated": []object{{"Executor Metrics": object{"JVMHeapMemory": 5, "DirectPoolMemory": 2}}}})
 	run := s.end(t, 1000)
-	equal(t, run.Profiles, map[int]sparkledger.Profile{1: {Cores: 2, HeapMiB: 6144, PythonMiB: 512}})
-	equal(t, run.Executors[2], sparkledger.Executor{ID: "3", Profile: 1, Requested: at(0), Added: at(900), StorageBytes: 20, Peak: sparkledger.MemoryPeaks{Heap: 7, Direct: 2}})
+	expect.Equal(t, run.Profiles, map[int]sparkledger.Profile{1: {Cores: 2, HeapMiB: 6144, PythonMiB: 512}})
+	expect.Equal(t, run.Executors[2], sparkledger.Executor{ID: "3", Profile: 1, Requested: at(0), Added: at(900), StorageBytes: 20, Peak: sparkledger.MemoryPeaks{Heap: 7, Direct: 2}})
 }
 
 func TestStageSummary(t *testing.T) {
@@ -117,13 +118,13 @@ func TestStageSummary(t *testing.T) {
 	s.complete(0, 4300)
 	run := s.end(t, 5000)
 	notable := sparkledger.Task{Partition: 2, Executor: "1", Start: at(5), Time: 4 * time.Second, Bytes: 40, Records: 9, Cold: true}
-	equal(t, run.Stages, []sparkledger.Stage{{
+	expect.Equal(t, run.Stages, []sparkledger.Stage{{
 		Name: "save at Job.scala:9", Start: at(0), End: at(4300), Tasks: 4, Succeeded: 4, RedoneTasks: 1,
 		TaskTime: 7300 * time.Millisecond, InputBytes: 110,
 		MedianTime: 200 * time.Millisecond, MedianColdTime: 3 * time.Second, MedianBytes: 20, MedianRecords: 2,
 		Slowest: notable, Largest: notable,
 	}})
-	equal(t, []time.Duration{run.Executors[0].TaskTime, run.Executors[1].TaskTime}, []time.Duration{7300 * time.Millisecond, 200 * time.Millisecond})
+	expect.Equal(t, []time.Duration{run.Executors[0].TaskTime, run.Executors[1].TaskTime}, []time.Duration{7300 * time.Millisecond, 200 * time.Millisecond})
 }
 
 func TestAStageWithNothingToRunIsLeftOut(t *testing.T) {
@@ -133,7 +134,7 @@ func TestAStageWithNothingToRunIsLeftOut(t *testing.T) {
 	s.event("StageSubmitted", object{"Stage Info": skipped})
 	s.event("StageCompleted", object{"Stage Info": skipped})
 	run := s.end(t, 1000)
-	equal(t, len(run.Stages)+len(run.Caches), 0)
+	expect.Equal(t, len(run.Stages)+len(run.Caches), 0)
 }
 
 func TestFailuresAreFollowedAcrossStageAttempts(t *testing.T) {
@@ -145,9 +146,9 @@ func TestFailuresAreFollowedAcrossStageAttempts(t *testing.T) {
 	s.submit(0, 1)
 	s.task(madeTask{attempt: 1, partition: 1, executor: "2", end: 100})
 	first := s.end(t, 1000).Stages[0]
-	equal(t, []any{first.FailedTasks, first.FailedTime, len(first.Failures), first.End}, []any{70, 7 * time.Second, 64, at(1000)})
-	equal(t, first.Failures[1], sparkledger.TaskFailure{Partition: 1, Executor: "1", Span: between(0, 100), Reason: "FetchFailed", Message: "no route", PassedOn: "2"})
-	equal(t, first.Failures[0].PassedOn, "")
+	expect.Equal(t, []any{first.FailedTasks, first.FailedTime, len(first.Failures), first.End}, []any{70, 7 * time.Second, 64, at(1000)})
+	expect.Equal(t, first.Failures[1], sparkledger.TaskFailure{Partition: 1, Executor: "1", Span: between(0, 100), Reason: "FetchFailed", Message: "no route", PassedOn: "2"})
+	expect.Equal(t, first.Failures[0].PassedOn, "")
 }
 
 func TestAFailureNamesAMemoryErrorAmongItsCauses(t *testing.T) {
@@ -166,7 +167,7 @@ func TestAFailureNamesAMemoryErrorAmongItsCauses(t *testing.T) {
 		}
 	}
 	oom := taskEndReason{Class: "java.lang.OutOfMemoryError", Description: "Java heap space", StackTrace: "java.lang.OutOfMemoryError: Java heap space\n" + frames}
-	equal(t, failureMessage(&oom), "java.lang.OutOfMemoryError: Java heap space")
+	expect.Equal(t, failureMessage(&oom), "java.lang.OutOfMemoryError: Java heap space")
 
 	// Source code in a traceback may mention the error without having met it.
 	handled := taskEndReason{Class: "PythonException", Description: strings.Repeat("x\n", 500) + traceback + "KeyError: 1"}
@@ -183,8 +184,8 @@ func TestATaskThatNeverEndsKeepsItsExecutorBusy(t *testing.T) {
 	s.startTask(madeTask{stage: 1, executor: "2", start: 0})
 	s.complete(1, 10_000)
 	run := s.end(t, 60_000)
-	equal(t, run.Executors[0].Idle, []sparkledger.Span{between(0, 2000)})
-	equal(t, run.Executors[1].Idle, []sparkledger.Span{between(10_000, 60_000)})
+	expect.Equal(t, run.Executors[0].Idle, []sparkledger.Span{between(0, 2000)})
+	expect.Equal(t, run.Executors[1].Idle, []sparkledger.Span{between(10_000, 60_000)})
 }
 
 func TestWhatAStageDoes(t *testing.T) {
@@ -202,7 +203,7 @@ func TestWhatAStageDoes(t *testing.T) {
 			s := newScript()
 			s.submit(0, 0, rdds...)
 			stage := s.end(t, 1).Stages[0]
-			equal(t, []bool{stage.Python, stage.Shuffled, stage.Join, stage.Files}, []bool{
+			expect.Equal(t, []bool{stage.Python, stage.Shuffled, stage.Join, stage.Files}, []bool{
 				strings.Contains(want, "python"), strings.Contains(want, "shuffled"), strings.Contains(want, "join"), strings.Contains(want, "files")})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sparkledger"
+	"sparkledger/internal/expect"
 )
 
 func TestKeepSettings(t *testing.T) {
@@ -35,7 +36,7 @@ func TestKeepSettings(t *testing.T) {
 		"spark.sparkledger.password":    "hunter2",
 		"spark.shuffle.celeborn.login":  "user:hunter2",
 	}, Options{Properties: []string{"spark.company.owner", "spark.company.url", "spark.company.token", "spark.company.absent"}})
-	equal(t, got, sparkledger.Settings{
+	expect.Equal(t, got, sparkledger.Settings{
 		"spark.master":                         "k8s://",
 		"spark.executor.memory":                "8g",
 		"spark.yarn.executor.memoryOverhead":   "2048",
@@ -51,7 +52,7 @@ func TestKeepSettings(t *testing.T) {
 }
 
 func TestRunsOfOneJobHaveEqualSettings(t *testing.T) {
-	equal(t, recorded(t, "skew-join").Settings, recorded(t, "even-join").Settings)
+	expect.Equal(t, recorded(t, "skew-join").Settings, recorded(t, "even-join").Settings)
 }
 
 func TestNoSecretReachesARun(t *testing.T) {
@@ -66,6 +67,6 @@ func TestNoSecretReachesARun(t *testing.T) {
 	s.task(madeTask{executor: "1", ending: object{"Reason": "ExecutorLostFailure", "Loss Reason": secret}})
 	s.event("StageCompleted", object{"Stage Info": stage})
 	text, err := json.Marshal(s.end(t, 1000))
-	check(t, err)
-	equal(t, []int{strings.Count(string(text), "hunter2"), strings.Count(string(text), "[redacted]")}, []int{0, 9})
+	expect.NoError(t, err)
+	expect.Equal(t, []int{strings.Count(string(text), "hunter2"), strings.Count(string(text), "[redacted]")}, []int{0, 9})
 }
