@@ -42,7 +42,7 @@ func (c *Client) Rebuild(ctx context.Context, attempt Attempt) (*sparkledger.Run
 	}
 
 	run := &sparkledger.Run{
-		AppID: attempt.AppID, Attempt: attempt.ID, Name: scrub.Text(attempt.Name, longestName), User: scrub.Text(attempt.User, longestLabel),
+		AppID: attempt.AppID, Attempt: attempt.ID, Name: scrub.Text(attempt.Name, scrub.NameBytes), User: scrub.Text(attempt.User, scrub.LabelBytes),
 		SparkVersion: attempt.SparkVersion,
 		Start:        attempt.Start, End: attempt.End, Complete: attempt.Completed,
 		Failed:   lastJobFailed(jobs),

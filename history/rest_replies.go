@@ -60,13 +60,6 @@ type restExecutor struct {
 	PeakMemoryMetrics   map[string]int64
 }
 
-// Longer texts are shortened, as they are when a log is decoded.
-const (
-	longestReason = 800
-	longestName   = 1000
-	longestLabel  = 200
-)
-
 func (e restExecutor) executor() sparkledger.Executor {
 	// A metric that was never sampled is -1 in the first slot.
 	peak := func(name string) int64 { return max(e.PeakMemoryMetrics[name], 0) }
@@ -90,7 +83,7 @@ func (e restExecutor) executor() sparkledger.Executor {
 		},
 	}
 	if e.RemoveReason != "" {
-		executor.Reasons = []string{scrub.Text(e.RemoveReason, longestReason)}
+		executor.Reasons = []string{scrub.Text(e.RemoveReason, scrub.ReasonBytes)}
 	}
 	return executor
 }
@@ -114,8 +107,8 @@ type restStage struct {
 func (s restStage) stage() sparkledger.Stage {
 	return sparkledger.Stage{
 		ID: s.StageID, Attempt: s.AttemptID,
-		Name:    scrub.Text(s.Name, longestLabel),
-		Failure: scrub.Text(s.FailureReason, longestReason),
+		Name:    scrub.Text(s.Name, scrub.LabelBytes),
+		Failure: scrub.Text(s.FailureReason, scrub.ReasonBytes),
 		Start:   s.SubmissionTime.Time, End: s.CompletionTime.Time,
 		Tasks: s.NumTasks, Succeeded: s.NumCompleteTasks, FailedTasks: s.NumFailedTasks,
 

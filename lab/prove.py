@@ -47,7 +47,7 @@ class Proof:
     def misses(self) -> list[str]:
         fault = self.scenario.fault
         targets = {
-            "not diagnosed": all({fault} & _with_rules(run.findings) for run in self.before),
+            "not diagnosed": all(fault in _with_rules(run.findings) for run in self.before),
             "rerun failed": all(run.succeeded for run in self.after),
             "finding remains": not any(fault in _with_rules(run.findings) for run in self.after),
             "new finding": all(new.findings <= old.findings for old, new in zip(self.before, self.after, strict=True)),

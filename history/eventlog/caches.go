@@ -69,8 +69,8 @@ func newCache(rdd *rddInfo, stage *stageInfo) *cache {
 	return &cache{
 		Cache: sparkledger.Cache{
 			RDD:        rdd.ID,
-			Name:       scrub.Text(rdd.Name, maxLabelBytes),
-			CallSite:   scrub.Text(cmp.Or(rdd.CallSite, stage.Name), maxLabelBytes), // Spark 1.5 gives none
+			Name:       scrub.Text(rdd.Name, scrub.LabelBytes),
+			CallSite:   scrub.Text(cmp.Or(rdd.CallSite, stage.Name), scrub.LabelBytes), // Spark 1.5 gives none
 			Partitions: rdd.Partitions,
 			UsesMemory: rdd.Level.Memory,
 			UsesDisk:   rdd.Level.Disk,

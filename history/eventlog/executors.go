@@ -22,7 +22,7 @@ const driverID = "driver"
 func (r *replay) executor(id string) *executor {
 	e := r.executors[id]
 	if e == nil {
-		e = &executor{Executor: sparkledger.Executor{ID: scrub.Text(id, maxLabelBytes)}}
+		e = &executor{Executor: sparkledger.Executor{ID: scrub.Text(id, scrub.LabelBytes)}}
 		r.executors[e.ID] = e
 		if len(r.executors) > maxExecutors {
 			r.stop = tooMany(maxExecutors, "executors")
@@ -38,7 +38,7 @@ func (r *replay) executorAdded(event *executorAdded) {
 		return
 	}
 	e.added = now
-	e.Host = scrub.Text(event.Info.Host, maxLabelBytes)
+	e.Host = scrub.Text(event.Info.Host, scrub.LabelBytes)
 	e.Cores, e.Profile = max(event.Info.Cores, 0), event.Info.Profile
 	e.Requested = timeOf(event.Info.Requested)
 	r.arrivals = append(r.arrivals, e)
@@ -59,7 +59,7 @@ func (e *executor) addReason(text string) {
 		return
 	}
 	e.lastReason = text
-	if reason := scrub.Text(text, maxReasonBytes); !slices.Contains(e.Reasons, reason) {
+	if reason := scrub.Text(text, scrub.ReasonBytes); !slices.Contains(e.Reasons, reason) {
 		e.Reasons = append(e.Reasons, reason)
 	}
 }

@@ -41,10 +41,7 @@ const (
 	maxReasons      = 8
 	maxSettings     = 1000
 
-	maxNameBytes    = 1000
-	maxLabelBytes   = 200 // call sites, hosts and the names of caches
 	maxMessageBytes = 400
-	maxReasonBytes  = 800
 )
 
 // A budget counts the decoded bytes of one log.

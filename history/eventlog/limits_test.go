@@ -14,6 +14,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/expect"
+	"sparkledger/internal/scrub"
 )
 
 // repeating reads its text over and over.
@@ -65,7 +66,7 @@ func TestALongLineThatIsNeededIsRead(t *testing.T) {
 	s := newScript()
 	s.removeExecutor("1", 10, strings.Repeat("log ", 1<<19)+"Exit status: 137")
 	reason := s.end(t, 20).Executors[0].Reasons[0]
-	if len(reason) > maxReasonBytes || !strings.Contains(reason, "Exit status: 137") {
+	if len(reason) > scrub.ReasonBytes || !strings.Contains(reason, "Exit status: 137") {
 		t.Errorf("got %q", reason)
 	}
 }

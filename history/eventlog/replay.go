@@ -99,7 +99,7 @@ func (r *replay) logStarted(e *logStart) {
 		r.stop = errJoinedLogs
 		return
 	}
-	r.run.SparkVersion = scrub.Text(e.Version, maxLabelBytes)
+	r.run.SparkVersion = scrub.Text(e.Version, scrub.LabelBytes)
 }
 
 func (r *replay) applicationStarted(e *applicationStart) {
@@ -182,8 +182,8 @@ func (r *replay) finish() *sparkledger.Run {
 	r.end = max(cmp.Or(r.end, r.clock), start.Time)
 
 	run := r.run
-	run.AppID, run.Attempt = scrub.Text(start.ID, maxLabelBytes), scrub.Text(start.Attempt, maxLabelBytes)
-	run.Name, run.User = scrub.Text(start.Name, maxNameBytes), scrub.Text(start.User, maxLabelBytes)
+	run.AppID, run.Attempt = scrub.Text(start.ID, scrub.LabelBytes), scrub.Text(start.Attempt, scrub.LabelBytes)
+	run.Name, run.User = scrub.Text(start.Name, scrub.NameBytes), scrub.Text(start.User, scrub.LabelBytes)
 	run.Start, run.End = timeOf(start.Time), timeOf(r.end)
 	run.Failed = r.lastJobFailed || r.exitCode != 0
 	r.closeRunningTasks()

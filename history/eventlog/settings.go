@@ -20,26 +20,26 @@ func KeepSettings(properties map[string]string, options Options) sparkledger.Set
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
 		value := strings.TrimSpace(properties[key])
 		switch {
-		case len(kept) == maxSettings || len(key) > maxLabelBytes:
+		case len(kept) == maxSettings || len(key) > scrub.LabelBytes:
 		case slices.Contains(textKeys, key) || strings.HasPrefix(key, "spark.sparkledger.") && !scrub.IsSecretKey(key):
-			kept[key] = scrub.Text(value, maxNameBytes)
+			kept[key] = scrub.Text(value, scrub.NameBytes)
 		case isTuningKey(key) && tuningValue.MatchString(value):
-			kept[key] = scrub.Text(value, maxNameBytes)
+			kept[key] = scrub.Text(value, scrub.NameBytes)
 		}
 	}
 	if master, ok := properties["spark.master"]; ok {
 		if scheme, _, isURL := strings.Cut(master, "://"); isURL {
 			master = scheme + "://"
 		}
-		kept["spark.master"] = scrub.Text(master, maxLabelBytes)
+		kept["spark.master"] = scrub.Text(master, scrub.LabelBytes)
 	}
 	javaOptions := properties["spark.executor.defaultJavaOptions"] + " " + properties[javaOptionsKey]
 	if flags := keptJavaFlag.FindAllString(javaOptions, -1); flags != nil {
-		kept[javaOptionsKey] = scrub.Text(strings.Join(flags, " "), maxNameBytes)
+		kept[javaOptionsKey] = scrub.Text(strings.Join(flags, " "), scrub.NameBytes)
 	}
 	for _, key := range options.Properties {
 		if value, ok := properties[key]; ok && !scrub.IsSecretKey(key) {
-			kept[key] = scrub.Text(value, maxNameBytes)
+			kept[key] = scrub.Text(value, scrub.NameBytes)
 		}
 	}
 	return kept

@@ -46,7 +46,7 @@ func (r *replay) stageCompleted(event *stageEvent) {
 		s.Start = timeOf(r.at(info.Submitted))
 	}
 	s.completed = now
-	s.Failure = scrub.Text(info.Failure, maxReasonBytes)
+	s.Failure = scrub.Text(info.Failure, scrub.ReasonBytes)
 	s.settleMedians()
 }
 
@@ -64,7 +64,7 @@ func (r *replay) stage(info *stageInfo) *stage {
 	s := &stage{Stage: sparkledger.Stage{
 		ID:      info.ID,
 		Attempt: info.Attempt,
-		Name:    scrub.Text(info.Name, maxLabelBytes),
+		Name:    scrub.Text(info.Name, scrub.LabelBytes),
 		Start:   timeOf(now),
 		Tasks:   info.Tasks,
 	}}

@@ -162,7 +162,7 @@ func (r *replay) addFailure(s *stage, task *taskEvent, e *executor, span interva
 		Partition: key.partition,
 		Executor:  e.ID,
 		Span:      span.span(),
-		Reason:    scrub.Text(task.End.Reason, maxLabelBytes),
+		Reason:    scrub.Text(task.End.Reason, scrub.LabelBytes),
 		Message:   failureMessage(&task.End),
 	})
 }
@@ -192,7 +192,7 @@ func failureMessage(end *taskEndReason) string {
 		if isFrame || !strings.Contains(line, "MemoryError") {
 			continue
 		}
-		cause := scrub.Text(memoryError.FindString(line), maxLabelBytes)
+		cause := scrub.Text(memoryError.FindString(line), scrub.LabelBytes)
 		if !strings.Contains(message, cause) {
 			message += "; caused by " + cause
 		}

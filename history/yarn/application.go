@@ -25,14 +25,11 @@ type listedApplication struct {
 }
 
 // The diagnostics of a kill end in a dump of command lines, which is best cut off.
-const (
-	longestDiagnostics = 1000
-	longestName        = 1000
-)
+const longestDiagnostics = 1000
 
 func (a listedApplication) application() sparkledger.Application {
 	application := sparkledger.Application{
-		ID: a.ID, Name: scrub.Text(a.Name, longestName), User: a.User, Queue: a.Queue,
+		ID: a.ID, Name: scrub.Text(a.Name, scrub.NameBytes), User: a.User, Queue: a.Queue,
 		Type:        a.ApplicationType,
 		FinalStatus: a.FinalStatus,
 		Diagnostics: scrub.Text(a.Diagnostics, longestDiagnostics),
@@ -45,7 +42,7 @@ func (a listedApplication) application() sparkledger.Application {
 	}
 	for tag := range strings.SplitSeq(a.ApplicationTags, ",") {
 		if tag = strings.TrimSpace(tag); tag != "" {
-			application.Tags = append(application.Tags, scrub.Text(tag, longestName))
+			application.Tags = append(application.Tags, scrub.Text(tag, scrub.NameBytes))
 		}
 	}
 	slices.Sort(application.Tags) // the server keeps them in a set

@@ -8,6 +8,13 @@ import (
 	"unicode/utf8"
 )
 
+// The limits that all sources share, so that a run is stored alike from any of them.
+const (
+	NameBytes   = 1000
+	LabelBytes  = 200 // call sites, hosts and the names of caches
+	ReasonBytes = 800
+)
+
 // Text removes secrets from s and shortens it to at most limit bytes. What is
 // kept is the start, followed by any later phrase that names a cause of failure.
 func Text(s string, limit int) string {
