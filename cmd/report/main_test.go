@@ -196,6 +196,12 @@ func TestJSON(t *testing.T) {
 	wantFields(t, decode(t, empty), object{"cost": nil, "saving": nil})
 }
 
+func TestJSONHasNoSavingIfNoRunHasALog(t *testing.T) {
+	f := inCompany(t)
+	f.Account(sparkledger.Application{Name: "tez", User: "web", FinalStatus: "SUCCEEDED", Start: rt.At(-30, 0), End: rt.At(-30, 1), VcoreSeconds: 3600})
+	wantFields(t, decode(t, invoke(t, "--json", "--week", "2026-W46")), object{"cost": 1.0, "saving": nil, "open_saving": nil})
+}
+
 // keysOf gathers the field names at every depth, but for the keys of settings.
 func keysOf(value any, keys map[string]bool) {
 	switch value := value.(type) {

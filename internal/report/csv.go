@@ -19,9 +19,12 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 		"open_saving", "team_rule", "assumed",
 	}
 	return r.writeCSV(w, header, func(run *Run) [][]string {
-		executors := ""
+		var executors, saving string
 		if run.HasLog {
 			executors = strconv.Itoa(run.Executors)
+		}
+		if share := run.OpenShare(); run.HasLog || share > 0 {
+			saving = decimal(share * run.Cost())
 		}
 		core, gib := run.Usage.Hours()
 		price := meanRate(run.Usage)
@@ -29,7 +32,7 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 			run.Name, run.User, run.Queue, r.timestamp(run.Start), r.timestamp(run.End), string(run.Status),
 			string(run.Charge.Source), strconv.FormatBool(run.HasLog), executors,
 			decimal(core), decimal(gib), decimal(price.CoreHour), decimal(price.GiBHour), r.Currency,
-			decimal(run.Cost()), decimal(run.OpenShare()*run.Cost()), run.TeamRule, strings.Join(run.Charge.Assumed, "; "),
+			decimal(run.Cost()), saving, run.TeamRule, strings.Join(run.Charge.Assumed, "; "),
 		)}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode"
 
+	"sparkledger"
 	rt "sparkledger/internal/report/reporttest"
 )
 
@@ -57,5 +58,14 @@ func TestCSVAddsUpAndKeepsNamesAsText(t *testing.T) {
 		if !slices.Contains(runs["name"], name) || !slices.Contains(findings["team"], name) {
 			t.Errorf("no %s in %q", name, runs["name"])
 		}
+	}
+}
+
+func TestCSVLeavesTheSavingOfARunWithoutALogEmpty(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Run("healthy", "a", rt.At(1, 0), 1)
+	f.Account(sparkledger.Application{Name: "tez", FinalStatus: "SUCCEEDED", Start: rt.At(2, 0), End: rt.At(2, 1), VcoreSeconds: 3600})
+	if got := csvColumns(t, f.Report("").WriteRunsCSV)["open_saving"]; !slices.Equal(got, []string{"0", ""}) {
+		t.Errorf("the savings are %q", got)
 	}
 }

@@ -142,9 +142,10 @@ func (r *Report) jsonHead() jsonReport {
 		saving += run.Saving()
 	}
 	hasData := r.Period.State != NoData
+	diagnosed := hasData && !r.Total.SavingUnknown()
 	head := jsonReport{
-		Currency: r.Currency, Cost: known(hasData, r.Total.Cost()), Saving: known(hasData, saving),
-		OpenSaving: known(hasData, r.Total.Saving.Cost()), PreviousCost: known(r.Previous != nil, r.Before.Cost()),
+		Currency: r.Currency, Cost: known(hasData, r.Total.Cost()), Saving: known(diagnosed || saving > 0, saving),
+		OpenSaving: known(diagnosed, r.Total.Saving.Cost()), PreviousCost: known(r.Previous != nil, r.Before.Cost()),
 		PlaceholderRate: r.Placeholder(),
 		Period:          jsonPeriod{r.Period.Name(), r.Period.Start, r.Period.End, r.Period.State, list(r.Period.Reasons)},
 		Actions:         []jsonAction{}, Fixed: []jsonFix{},
