@@ -189,10 +189,22 @@ func TestThePasswordFileLiesBesideTheConfiguration(t *testing.T) {
 	if err := c.CheckSending(); err == nil || !strings.Contains(err.Error(), "mail.password_file") {
 		t.Errorf("without the file: %v", err)
 	}
-	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte("two words \r\n"), 0o600); err != nil {
-		t.Fatal(err)
+	for _, file := range []struct{ text, password, fault string }{
+		{"two words \r\n", "two words ", ""},
+		{"\uFEFFtwo words \r\n", "two words ", ""},
+		{"\xFF\xFEp\x00w\x00\r\x00\n\x00", "pw", ""},
+		{"\n", "", "is empty"},
+		{"user\npassword\n", "", "must hold one line"},
+	} {
+		if err := os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte(file.text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		password, err := c.Mail.Password()
+		if password != file.password || (err != nil) != (file.fault != "") || err != nil && !strings.Contains(err.Error(), file.fault) {
+			t.Errorf("%q: got %q, %v", file.text, password, err)
+		}
 	}
-	if password, err := c.Mail.Password(); password != "two words " || err != nil || c.Mail.Port != 587 {
-		t.Errorf("got %q, %v, port %d", password, err, c.Mail.Port)
+	if c.Mail.Port != 587 {
+		t.Errorf("the port is %d", c.Mail.Port)
 	}
 }

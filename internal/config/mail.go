@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"net/mail"
-	"os"
 	"slices"
 	"strings"
 )
@@ -76,17 +74,7 @@ func (c *Config) CheckSending() error {
 
 // Password reads the password from its file or the environment.
 func (m *Mail) Password() (string, error) {
-	if m.PasswordFile == "" {
-		if password := os.Getenv(m.PasswordEnv); password != "" {
-			return password, nil
-		}
-		return "", badKey("mail.password_env", "that variable is not set")
-	}
-	text, err := os.ReadFile(m.PasswordFile)
-	if err != nil {
-		return "", fmt.Errorf("mail.password_file: %w", err)
-	}
-	return strings.TrimRight(string(text), "\r\n"), nil
+	return Secret("mail.password", m.PasswordFile, m.PasswordEnv)
 }
 
 func checkAddresses(key string, addresses ...string) error {

@@ -3,13 +3,9 @@ package crawl
 import (
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 	"time"
-	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"golang.org/x/time/rate"
 
 	"sparkledger/internal/config"
@@ -69,48 +65,18 @@ func accessOf(c config.Connection) (access remote.Access, err error) {
 			Principal: c.Principal, Keytab: c.Keytab, TicketCache: c.TicketCache, Conf: c.Krb5Conf, Service: c.ServicePrincipal,
 		}
 	}
-	if access.Password, err = secret("password", c.PasswordFile, c.PasswordEnv); err != nil {
+	if access.Password, err = config.Secret("password", c.PasswordFile, c.PasswordEnv); err != nil {
 		return access, err
 	}
-	if access.Token, err = secret("token", c.TokenFile, c.TokenEnv); err != nil {
+	if access.Token, err = config.Secret("token", c.TokenFile, c.TokenEnv); err != nil {
 		return access, err
 	}
 	access.Token = strings.TrimPrefix(strings.TrimSpace(access.Token), "Bearer ")
 	maps.Copy(access.Headers, c.Headers)
 	for name, variable := range c.HeadersEnv {
-		if access.Headers[name], err = secret("headers", "", variable); err != nil {
+		if access.Headers[name], err = config.Secret("headers", "", variable); err != nil {
 			return access, err
 		}
 	}
 	return access, nil
-}
-
-// secret reads one line from a file or a variable, and is empty if neither is named.
-func secret(key, file, variable string) (string, error) {
-	var value, place string
-	switch {
-	case file != "":
-		data, err := os.ReadFile(file)
-		if err == nil {
-			data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-		}
-		if err != nil {
-			return "", fmt.Errorf("%s_file: %w", key, err)
-		}
-		value, place = string(data), fmt.Sprintf("%s_file: %s", key, file)
-	case variable != "":
-		// The name is not quoted, in case it is the secret itself.
-		value, place = os.Getenv(variable), key+"_env: the variable that it names"
-	default:
-		return "", nil
-	}
-	switch value = strings.TrimRight(value, "\r\n"); {
-	case value == "" && file == "":
-		return "", fmt.Errorf("%s is empty or not set", place)
-	case value == "":
-		return "", fmt.Errorf("%s is empty", place)
-	case strings.ContainsFunc(value, unicode.IsControl):
-		return "", fmt.Errorf("%s must hold one line of text", place)
-	}
-	return value, nil
 }
