@@ -107,3 +107,20 @@ type CacheUse struct {
 	Stage   int
 	Readers int // RDDs of the stage that read it; zero if it is the stage's last RDD
 }
+
+// SourceBytes is the data that the run read from its sources. Spark counts the
+// reading of a cache as input too, so stages that reuse one are left out, as are retries.
+func (r *Run) SourceBytes() (bytes int64) {
+	rereads := map[int]bool{}
+	for _, cache := range r.Caches {
+		for _, use := range cache.Uses[min(1, len(cache.Uses)):] {
+			rereads[use.Stage] = true
+		}
+	}
+	for i := range r.Stages {
+		if stage := &r.Stages[i]; stage.Attempt == 0 && !rereads[stage.ID] {
+			bytes += stage.InputBytes
+		}
+	}
+	return bytes
+}

@@ -85,6 +85,17 @@ func TestRegression(t *testing.T) {
 	unassessed(t, judgeLast(lasting(1000), lasting(2000)), "regression", "")
 }
 
+func TestRereadsAndRetriesAreNoGrowthOfInput(t *testing.T) {
+	reread, retried := lasting(2000), lasting(2000)
+	first := reread.Stages[0]
+	reread.Stages = append(reread.Stages, sparkledger.Stage{ID: 99, InputBytes: first.InputBytes})
+	reread.Caches = []sparkledger.Cache{{Uses: []sparkledger.CacheUse{{Stage: first.ID, Readers: 1}, {Stage: 99, Readers: 1}}}}
+	retried.Stages = append(retried.Stages, sparkledger.Stage{ID: first.ID, Attempt: 1, InputBytes: first.InputBytes})
+	for _, last := range []*fixture{reread, retried} {
+		only(t, judgeLast(lasting(1000), lasting(1050), lasting(1000), lasting(1020), last), "regression/unknown")
+	}
+}
+
 func TestAWeeklyHeavyDayIsNoRegression(t *testing.T) {
 	clean(t, judgeLast(lasting(1000), lasting(3000), lasting(1000), lasting(1000), lasting(1000), lasting(3000)), "regression")
 }

@@ -29,15 +29,13 @@ func (r *review) asPast() pastRun {
 	wall := r.run.Span().Duration().Seconds()
 	p := pastRun{
 		start: r.run.Start, version: r.run.SparkVersion, settings: r.run.Settings, executorMiB: r.executor.GrantedMiB,
+		inputBytes:  r.run.SourceBytes(),
 		coreSeconds: wall * r.sizing.Driver.Cores, mibSeconds: wall * float64(r.sizing.Driver.GrantedMiB),
 	}
 	for i, size := range r.sizing.Executors {
 		lifetime := r.run.Lifetime(&r.run.Executors[i]).Clip(r.run.Span()).Duration().Seconds()
 		p.coreSeconds += lifetime * size.Cores
 		p.mibSeconds += lifetime * float64(size.GrantedMiB)
-	}
-	for i := range r.run.Stages {
-		p.inputBytes += r.run.Stages[i].InputBytes
 	}
 	return p
 }

@@ -191,7 +191,10 @@ func (h *hearing) judgeOne(judge *rules.Job, index int, record pricedRecord) out
 	last, start := lastRun(record.Record), time.UnixMilli(h.job.history[index].start)
 	o := outcome{
 		index: index, start: start, inPeriod: h.periods[h.current].Contains(start), status: statusOf(record.Record, last),
-		hours: Hours{Rate: h.rate}, inputBytes: inputBytes(last), tuning: tuningSettings(last), flagged: map[string]flag{},
+		hours: Hours{Rate: h.rate}, tuning: tuningSettings(last), flagged: map[string]flag{},
+	}
+	if last != nil {
+		o.inputBytes = float64(last.SourceBytes())
 	}
 	for _, attempt := range record.attempts {
 		verdict := judge.Judge(attempt.Input)
@@ -220,24 +223,4 @@ func (r *Run) take(verdict rules.Verdict) {
 	for i, finding := range verdict.Findings {
 		r.Findings[i] = Finding{finding, Open}
 	}
-}
-
-// inputBytes is the data that a run read from its sources. Spark counts the
-// reading of a cache as input too, so stages that reuse one are left out.
-func inputBytes(run *sparkledger.Run) (bytes float64) {
-	if run == nil {
-		return 0
-	}
-	rereads := map[int]bool{}
-	for _, cache := range run.Caches {
-		for _, use := range cache.Uses[min(1, len(cache.Uses)):] {
-			rereads[use.Stage] = true
-		}
-	}
-	for i := range run.Stages {
-		if stage := &run.Stages[i]; stage.Attempt == 0 && !rereads[stage.ID] {
-			bytes += float64(stage.InputBytes)
-		}
-	}
-	return bytes
 }
