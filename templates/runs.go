@@ -83,7 +83,7 @@ func (b *workbook) runSaving(_ int, r report.Row) sheet.Cell {
 		return b.priced(r.Saving)
 	case share > 0:
 		return formula(share*r.Cost(), "{cost}*%s", literal(share))
-	case !r.HasLog:
+	case r.SavingUnknown():
 		return remark("unknown")
 	default:
 		return number(0.0)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"sparkledger/internal/config"
+	"sparkledger/internal/expect"
 )
 
 func parse(t *testing.T, text string) *config.Config {
@@ -183,12 +184,8 @@ func TestErrorsNeverQuoteAPassword(t *testing.T) {
 func TestThePasswordFileLiesBesideTheConfiguration(t *testing.T) {
 	path := saved(t, "[mail]\nhost = 'smtp'\nfrom = 'a@example.com'\nfinance = ['f@example.com']\nuser = 'a'\npassword_file = 'secret'")
 	c, err := config.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := c.CheckSending(); err == nil || !strings.Contains(err.Error(), "mail.password_file") {
-		t.Errorf("without the file: %v", err)
-	}
+	expect.NoError(t, err)
+	expect.Error(t, c.CheckSending(), "mail.password_file")
 	for _, file := range []struct{ text, password, fault string }{
 		{"two words \r\n", "two words ", ""},
 		{"\uFEFFtwo words \r\n", "two words ", ""},
@@ -196,15 +193,14 @@ func TestThePasswordFileLiesBesideTheConfiguration(t *testing.T) {
 		{"\n", "", "is empty"},
 		{"user\npassword\n", "", "must hold one line"},
 	} {
-		if err := os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte(file.text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "secret"), []byte(file.text), 0o600))
 		password, err := c.Mail.Password()
-		if password != file.password || (err != nil) != (file.fault != "") || err != nil && !strings.Contains(err.Error(), file.fault) {
-			t.Errorf("%q: got %q, %v", file.text, password, err)
+		expect.Equal(t, password, file.password)
+		if file.fault == "" {
+			expect.NoError(t, err)
+		} else {
+			expect.Error(t, err, file.fault)
 		}
 	}
-	if c.Mail.Port != 587 {
-		t.Errorf("the port is %d", c.Mail.Port)
-	}
+	expect.Equal(t, c.Mail.Port, 587)
 }

@@ -23,8 +23,8 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 		if run.HasLog {
 			executors = strconv.Itoa(run.Executors)
 		}
-		if share := run.OpenShare(); run.HasLog || share > 0 {
-			saving = decimal(share * run.Cost())
+		if !run.SavingUnknown() {
+			saving = decimal(run.OpenShare() * run.Cost())
 		}
 		core, gib := run.Usage.Hours()
 		price := meanRate(run.Usage)

@@ -121,6 +121,9 @@ func (r *Run) OpenShare() (share float64) {
 	return share
 }
 
+// SavingUnknown reports whether the run shows no saving only for want of a log.
+func (r *Run) SavingUnknown() bool { return !r.HasLog && r.OpenShare() == 0 }
+
 // A Finding is a rule's finding on one run, and what has become of it.
 type Finding struct {
 	rules.Finding
