@@ -20,7 +20,7 @@ linters:
         clients:
           files: ["**/history/**", "!$test"]
           list-mode: lax
-          allow: [sparkledger/history, sparkledger/internal/remote, sparkledger/internal/scrub]
+          allow: [sparkledger/history, sparkledger/internal/base/remote, sparkledger/internal/base/scrub]
           deny:
             - pkg: sparkledger/
               desc: a client knows only the root package and its plumbing

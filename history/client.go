@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/remote"
 )
 
 // A Client reads one History Server. It is safe for concurrent use.

@@ -10,7 +10,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/remote"
 )
 
 // ReadLog downloads an attempt's event log and decodes it. If every download is

@@ -11,8 +11,8 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/remote"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/remote"
+	"sparkledger/internal/base/scrub"
 )
 
 // Rebuild makes a run from the server's REST summaries, for an attempt whose log

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // The shapes of the REST replies. Any field may be absent in some release.

@@ -16,8 +16,8 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/expect"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/expect"
+	"sparkledger/internal/base/remote"
 )
 
 func clientOf(t *testing.T, handler http.HandlerFunc) *Client {

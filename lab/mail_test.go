@@ -23,7 +23,7 @@ import (
 	"strings"
 	"testing"
 
-	rt "sparkledger/internal/report/reporttest"
+	rt "sparkledger/internal/app/report/reporttest"
 )
 
 const smtpPassword = "correct horse"

@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/demo"
-	rt "sparkledger/internal/report/reporttest"
-	"sparkledger/internal/sheet/sheettest"
+	"sparkledger/internal/app/demo"
+	rt "sparkledger/internal/app/report/reporttest"
+	"sparkledger/internal/base/sheet/sheettest"
 	"sparkledger/templates"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/format-N.db and .json for the current format")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestPruningKeepsTheCostHistory(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestOpenTakesAnyFileName(t *testing.T) {

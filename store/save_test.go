@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestALesserAccountNeverReplacesABetterOne(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 // query gives the rows as lines of values with bars between them.

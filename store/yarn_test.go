@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func yarnHour(id string) sparkledger.Application {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"sparkledger/internal/sheet"
-	"sparkledger/internal/version"
+	"sparkledger/internal/base/sheet"
+	"sparkledger/internal/base/version"
 	"sparkledger/rules"
 )
 

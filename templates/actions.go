@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 const (

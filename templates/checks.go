@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 // The results of a point about the data.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	plaintext "text/template"
 
-	"sparkledger/internal/report"
+	"sparkledger/internal/app/report"
 )
 
 //go:embed digest.html digest.txt

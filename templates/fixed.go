@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 func (b *workbook) fixed() {

@@ -1,8 +1,8 @@
 package templates
 
 import (
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 func (b *workbook) jobs() {

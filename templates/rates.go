@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"sparkledger/internal/config"
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 type rate = *config.Rate

@@ -3,8 +3,8 @@ package templates
 import (
 	"strings"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 // The words of the Part column.

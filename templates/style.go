@@ -1,8 +1,8 @@
 package templates
 
 import (
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 // Colour is kept for meaning: blue for what may be edited or opened, amber for

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"sparkledger/internal/config"
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 )
 
 func (b *workbook) teams() {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 	"sparkledger/internal/pricing"
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
 )
 
 // The results of a tie.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
 	"sparkledger/internal/period"
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
 )
 
 // Trend has its chart above the table, which may be long. The rows are fixed,

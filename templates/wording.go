@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/language"
 	locale "golang.org/x/text/message"
 
+	"sparkledger/internal/app/report"
 	"sparkledger/internal/period"
-	"sparkledger/internal/report"
 )
 
 // english groups digits in thousands.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	rt "sparkledger/internal/report/reporttest"
+	rt "sparkledger/internal/app/report/reporttest"
 	"sparkledger/templates"
 )
 

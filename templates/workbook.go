@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"sparkledger/internal/report"
-	"sparkledger/internal/sheet"
-	"sparkledger/internal/version"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/base/sheet"
+	"sparkledger/internal/base/version"
 )
 
 // WriteWorkbook writes a report's ten sheets. If detailFile is not empty, the

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/report"
-	rt "sparkledger/internal/report/reporttest"
-	"sparkledger/internal/sheet/sheettest"
+	"sparkledger/internal/app/report"
+	rt "sparkledger/internal/app/report/reporttest"
+	"sparkledger/internal/base/sheet/sheettest"
 	"sparkledger/store"
 	"sparkledger/templates"
 )

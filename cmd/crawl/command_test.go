@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestHelpAndVersion(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"sparkledger/internal/crawl"
+	"sparkledger/internal/app/crawl"
 )
 
 // A console sends results to standard output, and messages and the progress bar

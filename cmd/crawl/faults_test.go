@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 type fault struct {
@@ -120,7 +120,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 }
 
 // The stall timeout does not run before a reply begins. TestTimeouts in
-// internal/remote shows that for minutes, on a simulated clock.
+// internal/base/remote shows that for minutes, on a simulated clock.
 func TestASlowFirstReplyIsAwaited(t *testing.T) {
 	t.Parallel()
 	attempts, clean := recorded(t)

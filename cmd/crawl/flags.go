@@ -10,9 +10,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"sparkledger/internal/config"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/base/version"
 	"sparkledger/internal/period"
-	"sparkledger/internal/version"
 )
 
 type flags struct {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 	"sparkledger/store"
 )
 

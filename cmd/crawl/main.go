@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"sparkledger/internal/crawl"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/app/crawl"
+	"sparkledger/internal/base/scrub"
 )
 
 func main() {

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 const (

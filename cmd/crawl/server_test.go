@@ -17,7 +17,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 // A fakeServer answers as a History Server does, and lets a test step in.

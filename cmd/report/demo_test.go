@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"sparkledger/internal/demo"
-	rt "sparkledger/internal/report/reporttest"
-	"sparkledger/internal/sheet/sheettest"
+	"sparkledger/internal/app/demo"
+	rt "sparkledger/internal/app/report/reporttest"
+	"sparkledger/internal/base/sheet/sheettest"
 )
 
 var update = flag.Bool("update", false, "write the golden files in testdata anew")

@@ -10,9 +10,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"sparkledger/internal/config"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/base/version"
 	"sparkledger/internal/period"
-	"sparkledger/internal/version"
 )
 
 const description = `Prices the runs that crawl has stored, finds their waste, and writes a workbook for the fleet and for each team.

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/config"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/report"
 	"sparkledger/internal/period"
-	"sparkledger/internal/report"
 	"sparkledger/rules"
 	"sparkledger/store"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sparkledger"
-	rt "sparkledger/internal/report/reporttest"
+	rt "sparkledger/internal/app/report/reporttest"
 	"sparkledger/rules"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"sparkledger/internal/config"
-	"sparkledger/internal/mail"
-	"sparkledger/internal/publish"
-	"sparkledger/internal/report"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/mail"
+	"sparkledger/internal/app/publish"
+	"sparkledger/internal/app/report"
 	"sparkledger/store"
 	"sparkledger/templates"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"sparkledger/internal/demo"
+	"sparkledger/internal/app/demo"
 )
 
 func main() {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // A cache follows one persisted RDD.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func (s *script) block(executor string, partition int, memory, disk bool) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // An executor gathers what events say of one id. It becomes part of the run only

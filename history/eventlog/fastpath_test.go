@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 // everyRecordedLine visits the lines of the recordings that are single files.

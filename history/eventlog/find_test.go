@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func zipOf(t testing.TB, members map[string][]byte) []byte {

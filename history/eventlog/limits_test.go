@@ -13,8 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/expect"
+	"sparkledger/internal/base/scrub"
 )
 
 // repeating reads its text over and over.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 // idleByPainting marks each tenth of a second in which a task ran.

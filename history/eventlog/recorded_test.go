@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func coreSeconds(run *sparkledger.Run) float64 {

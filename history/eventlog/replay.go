@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // A replay builds a run from its events, in the order of the log. This file has

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestExecutorsCountOnceAndKeepEveryReason(t *testing.T) {

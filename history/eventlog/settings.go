@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // KeepSettings picks the Spark properties that are worth storing: those that size

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"sparkledger"
-	"sparkledger/internal/expect"
+	"sparkledger/internal/base/expect"
 )
 
 func TestKeepSettings(t *testing.T) {

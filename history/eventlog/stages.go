@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 type stageKey struct{ id, attempt int }

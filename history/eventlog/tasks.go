@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // A runningTask has started and not ended. If it never ends, it still kept its

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/scrub"
+	"sparkledger/internal/base/scrub"
 )
 
 // listedApplication has only the fields that we need, since the form of some

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"sparkledger"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/remote"
 )
 
 // Accounts is all that a ResourceManager remembers at one moment.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"sparkledger"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/remote"
 )
 
 // allocation reads the scheduler's rounding from /conf; /scheduler does not give it.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/remote"
+	"sparkledger/internal/base/remote"
 )
 
 const recording = "../../testdata/yarn/minimum-4096/"

@@ -1,0 +1,102 @@
+// Package mail sends reports to their readers, each of whom gets one copy.
+package mail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	address "net/mail"
+	"strings"
+
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/report"
+	"sparkledger/internal/period"
+	"sparkledger/store"
+)
+
+// A Parcel is a report, its workbook's path, and the addresses that are to get it.
+type Parcel struct {
+	Report   *report.Report
+	Workbook string
+	To       []string
+}
+
+// A Sender sends parcels, and notes in the database what it has sent.
+type Sender struct {
+	Config *config.Mail
+	DB     *store.Store
+	Out    io.Writer // gets a line for each recipient
+	DryRun bool
+	Again  bool // send what was sent before, too
+}
+
+// Send gives each recipient a message of their own, so that a refused address
+// stops no other and is the only one that a rerun tries again. It stops early
+// only if the server cannot be reached or refuses the credentials.
+func (s *Sender) Send(ctx context.Context, parcels []Parcel) error {
+	server, err := newServer(s.Config)
+	if err != nil {
+		return err
+	}
+	var refused []error
+	for _, parcel := range parcels {
+		for _, to := range recipients(parcel.To) {
+			err := s.sendOnce(ctx, server, parcel, to)
+			if _, ok := errors.AsType[*refusal](err); ok {
+				refused = append(refused, err)
+			} else if err != nil {
+				return errors.Join(append(refused, err)...)
+			}
+		}
+	}
+	return errors.Join(refused...)
+}
+
+func (s *Sender) sendOnce(ctx context.Context, server *server, parcel Parcel, to *address.Address) error {
+	when, who, what := periodKey(parcel.Report.Period.Period), strings.ToLower(to.Address), contentKey(parcel.Report)
+	sent, err := s.DB.Sent(ctx, when, who, what)
+	switch {
+	case err != nil:
+		return err
+	case sent && !s.Again:
+		fmt.Fprintf(s.Out, "Already sent %s to %s\n", parcel.Workbook, to.Address)
+		return nil
+	case s.DryRun:
+		fmt.Fprintf(s.Out, "Would send %s to %s\n", parcel.Workbook, to.Address)
+		return nil
+	}
+	if err := server.deliver(ctx, parcel, to); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.Out, "Sent %s to %s\n", parcel.Workbook, to.Address)
+	// The mail has gone, so it is noted even if the program is being stopped.
+	return s.DB.MarkSent(context.WithoutCancel(ctx), when, who, what)
+}
+
+func periodKey(p period.Period) string {
+	if p.Kind == period.All {
+		return p.Dates()
+	}
+	return p.Name()
+}
+
+// contentKey lets the report on a whole period follow one on a part of it.
+func contentKey(r *report.Report) string {
+	if r.Team == "" {
+		return fmt.Sprintf("fleet, %s", r.Period.State)
+	}
+	return fmt.Sprintf("team %s, %s", r.Team, r.Period.State)
+}
+
+// recipients parses addresses that the configuration has checked, and drops repeats.
+func recipients(texts []string) (parsed []*address.Address) {
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if to, err := address.ParseAddress(text); err == nil && !seen[strings.ToLower(to.Address)] {
+			seen[strings.ToLower(to.Address)] = true
+			parsed = append(parsed, to)
+		}
+	}
+	return parsed
+}

@@ -1,0 +1,106 @@
+package mail
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	address "net/mail"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"sparkledger/internal/app/config"
+	"sparkledger/templates"
+)
+
+const (
+	timeout      = 2 * time.Minute
+	workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+)
+
+type server struct {
+	client *gomail.Client
+	from   string
+}
+
+// A refusal is the failure of one message, after which others may still go.
+type refusal struct {
+	to  string
+	err error
+}
+
+func (r *refusal) Error() string { return fmt.Sprintf("mail to %s: %v", r.to, r.err) }
+
+func newServer(c *config.Mail) (*server, error) {
+	secure := &tls.Config{ServerName: c.Host, MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		certificates, err := os.ReadFile(c.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("mail.ca_file: %w", err)
+		}
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(certificates) {
+			return nil, fmt.Errorf("mail.ca_file: %s holds no PEM certificate", c.CAFile)
+		}
+	}
+	options := []gomail.Option{gomail.WithPort(c.Port), gomail.WithTimeout(timeout), gomail.WithTLSConfig(secure)}
+	switch c.Security {
+	case config.MailTLS:
+		options = append(options, gomail.WithSSL())
+	case config.MailNoTLS:
+		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
+	default:
+		options = append(options, gomail.WithTLSPolicy(gomail.TLSMandatory))
+	}
+	if c.User != "" {
+		password, err := c.Password()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover), gomail.WithUsername(c.User), gomail.WithPassword(password))
+	}
+	client, err := gomail.NewClient(c.Host, options...)
+	return &server{client, c.From}, err
+}
+
+// deliver uses a connection for each message, since some servers hang up on a
+// refused address or after a few messages.
+func (s *server) deliver(ctx context.Context, parcel Parcel, to *address.Address) error {
+	message, err := s.compose(parcel, to)
+	if err != nil {
+		return &refusal{to.Address, err}
+	}
+	if err := s.client.DialWithContext(ctx); err != nil {
+		return fmt.Errorf("mail server %s: %w", s.client.ServerAddr(), err)
+	}
+	defer s.client.Close()
+	if err := s.client.Send(message); err != nil && !message.IsDelivered() {
+		return &refusal{to.Address, err}
+	}
+	return nil
+}
+
+func (s *server) compose(parcel Parcel, to *address.Address) (*gomail.Msg, error) {
+	var text, html strings.Builder
+	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	workbook, err := os.Open(parcel.Workbook)
+	if err != nil {
+		return nil, err
+	}
+	defer workbook.Close()
+	name := "spark-cost-" + parcel.Report.Period.Name() + "-" + filepath.Base(parcel.Workbook)
+	err = errors.Join(
+		message.From(s.from), message.To(to.String()),
+		templates.WriteText(&text, parcel.Report), templates.WriteHTML(&html, parcel.Report),
+		message.AttachReader(name, workbook, gomail.WithFileContentType(workbookType)),
+	)
+	message.Subject(templates.Subject(parcel.Report))
+	message.SetGenHeader("Auto-Submitted", "auto-generated") // asks for no out-of-office reply
+	message.SetBodyString(gomail.TypeTextPlain, text.String())
+	message.AddAlternativeString(gomail.TypeTextHTML, html.String())
+	return message, err
+}

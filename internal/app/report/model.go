@@ -1,0 +1,212 @@
+// Package report prices and judges the stored runs for a period. Build gives a
+// Ledger, from which each reader's Report is drawn; package templates lays it out.
+package report
+
+import (
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/period"
+	"sparkledger/internal/pricing"
+	"sparkledger/rules"
+)
+
+// A Report is all that one workbook shows. A team's report is made from that
+// team's jobs alone, so nothing in it can come from another team.
+type Report struct {
+	Team       string // empty for the fleet
+	Currency   string
+	Notice     string
+	Generated  time.Time // in the configured zone
+	Thresholds rules.Thresholds
+
+	Period Coverage
+	// Previous is the period before, if both are whole and may be compared.
+	Previous *Coverage
+	Trend    []Coverage // oldest first
+	// Stored is the time that the database has runs for; zero if it has none.
+	Stored sparkledger.Span
+
+	Total  Tally
+	Before Usage // in Previous
+
+	Teams      []*Team // dearest first, Unassigned last
+	Unassigned []User  // the largest users that no team claims
+	Jobs       []*Job  // dearest first, with those that ran only in Previous
+	Runs       []*Run  // by job, then by start
+	Rates      []*config.Rate
+
+	Actions []*Action // open and at least Minimum, by saving
+	Minimum float64
+	Smaller []*Action // open, but below Minimum
+	Snoozed []*Action
+	Fixed   []*Fix
+
+	Checks Checks
+}
+
+// A Team is a team's totals.
+type Team struct {
+	config.Account
+	Tally
+	Before Usage   // in the previous period
+	Trend  []Usage // one for each of Report.Trend
+}
+
+// A User is the spending of one user without a team.
+type User struct {
+	Name string
+	Tally
+}
+
+// A Job is the applications of one team on one cluster that do the same work.
+type Job struct {
+	Team, Cluster, Name string
+	AdHoc               bool // its runs are unrelated, like those of a shell
+	Tally
+	Before Tally // in the previous period, without failures and savings
+
+	runs    []*Run
+	actions []*Action
+	fix     *Fix
+	history []application // each one that was scanned, up to the period's end
+}
+
+// A Run is the part of one attempt that falls into the period.
+type Run struct {
+	Job                     *Job
+	AppID, Attempt          string
+	Name, User, Queue, Type string
+	SparkVersion            string
+	TeamRule                string
+	Start, End              time.Time // of the whole attempt
+
+	Status      Status
+	FinalStatus string // YARN's word, if it knows the application
+	HasLog      bool   // without a log it is priced but not diagnosed
+	Complete    bool
+	Executors   int
+
+	Charge pricing.Charge // without its Run
+	Usage  Usage          // under one rate, unless that changed during the run
+	Split  bool           // a part of the application lies in another period
+	// yarnMiBSeconds is YARN's own figure, on the first attempt of an
+	// application that was billed by it and is not split.
+	yarnMiBSeconds float64
+
+	Findings    []Finding
+	NotAssessed []rules.NotAssessed
+	Settings    map[string]string
+}
+
+// Cost is the cost of the run's part in the period.
+func (r *Run) Cost() float64 { return r.Usage.Cost() }
+
+// Saving adds up all of the run's findings, open or not.
+func (r *Run) Saving() (saving float64) {
+	for i := range r.Findings {
+		saving += r.Findings[i].Share * r.Cost()
+	}
+	return saving
+}
+
+// OpenShare is the part of the run's cost that its open findings would save.
+func (r *Run) OpenShare() (share float64) {
+	for i := range r.Findings {
+		if r.Findings[i].State == Open {
+			share += r.Findings[i].Share
+		}
+	}
+	return share
+}
+
+// SavingUnknown reports whether the run shows no saving only for want of a log.
+func (r *Run) SavingUnknown() bool { return !r.HasLog && r.OpenShare() == 0 }
+
+// A Finding is a rule's finding on one run, and what has become of it.
+type Finding struct {
+	rules.Finding
+	State State
+}
+
+// State says whether a finding still calls for action.
+type State string
+
+// The states of a finding.
+const (
+	Open    State = "open"
+	Snoozed State = "snoozed"
+	Stopped State = "fixed" // later runs show that it has stopped
+)
+
+// An Action is one rule's findings on one job.
+type Action struct {
+	Job     *Job
+	Rule    string
+	Title   string
+	State   State
+	Snooze  *config.Snooze
+	Earlier bool // the job's last runs before the period had it too
+
+	Saving   Usage
+	Affected Tally // the runs that had it
+	LastSeen time.Time
+	// PerYear turns the period's saving into a year's. It is zero for a job that
+	// has not shown a rhythm.
+	PerYear float64
+
+	// Example is the run that Finding comes from, and Link its page on the
+	// History Server, if that is known.
+	Example  *Run
+	Finding  rules.Finding
+	Link     string
+	Settings map[string]string // the job's values for the finding's keys
+}
+
+// A Fix is a job whose findings have stopped. It has one figure for them all,
+// since the fall in cost cannot be divided among them.
+type Fix struct {
+	Job     *Job
+	Rules   []string
+	Titles  []string
+	Since   time.Time // the start of the first run without them
+	Changes []Change
+
+	RunsBefore int // the runs behind Before
+	Runs       int // successful runs that started in the period, after the fix
+	// Before, After and Predicted are for one run, all at the job's present rate.
+	Before, After, Predicted Hours
+	// InputChange is the relative change in data read; zero if it is unknown.
+	InputChange  float64
+	FailedBefore bool // no run before the fix succeeded
+	PerYear      float64
+}
+
+// A Change is a setting that differs after a fix. Empty means not set.
+type Change struct{ Key, Before, After string }
+
+// A Coverage is a period and how much of it the database holds.
+type Coverage struct {
+	period.Period
+	State   Completeness
+	Reasons []string // why it is not whole
+}
+
+// Completeness says how far a period's total can be trusted.
+type Completeness string
+
+// The degrees of completeness.
+const (
+	Whole   Completeness = "whole"
+	Partial Completeness = "partial"
+	NoData  Completeness = "no data"
+)
+
+// Label names a rule, with its kind if there is one, as in "cache/held".
+func Label(rule, kind string) string {
+	if kind == "" {
+		return rule
+	}
+	return rule + "/" + kind
+}
