@@ -12,7 +12,7 @@ type Application struct {
 	Type        string // SPARK, TEZ, MAPREDUCE, ...
 	Tags        []string
 	FinalStatus string // SUCCEEDED, FAILED, KILLED or UNDEFINED
-	Diagnostics string // shortened, with secrets removed
+	Diagnostics string // without the free text around the causes
 
 	Start    time.Time
 	End      time.Time // the moment of asking, while it still runs
@@ -26,6 +26,8 @@ type Application struct {
 	// Allocation is the scheduler's rounding when the application was first
 	// seen; zero if the ResourceManager did not say.
 	Allocation Allocation
+	// QueueMaximumMiB is the largest container of its queue; zero if the queue sets none.
+	QueueMaximumMiB int64
 }
 
 // Span is the time from the application's submission to its end.

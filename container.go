@@ -3,8 +3,12 @@ package sparkledger
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+
+	"sparkledger/internal/platform"
+	"sparkledger/internal/sparkconf"
 )
 
 // A Container is the size of one executor, driver or application master.
@@ -15,6 +19,8 @@ type Container struct {
 	OffHeapMiB  int64
 	PythonMiB   int64
 	GrantedMiB  int64 // the request after YARN's rounding; what is billed
+	GPUs        float64
+	NodeType    string // where the platform sells whole nodes or workers
 }
 
 // RequestMiB is the memory that Spark asked the cluster manager for.
@@ -40,24 +46,25 @@ const (
 	defaultHeapMiB        = 1024
 	defaultMinOverheadMiB = 384
 	defaultOverheadFactor = 0.10
-	emrOverheadFactor     = 0.1875
-	emrOverheadFactorKey  = "spark.yarn.executor.memoryOverheadFactor"
+	mib                   = 1 << 20
 	k8sOverheadFactorKey  = "spark.kubernetes.memoryOverheadFactor"
 )
 
 // Size works out the containers that the run was granted.
 func (r *Run) Size(cluster Cluster) Sizing {
-	s := sizer{run: r, settings: r.Settings, manager: r.Manager(), cluster: cluster}
+	s := sizer{run: r, settings: r.Settings.values(), manager: r.Manager(), cluster: cluster}
+	s.platform = platform.Of(s.settings, r.SparkVersion)
 	s.chooseExecutorFactor()
 	s.Default = s.defaultExecutor()
 	if s.manager == YARN {
 		s.chooseAllocation()
 	}
-	s.Default = s.granted(s.Default)
-	s.Driver = s.driver()
+	asked := s.Default
+	s.Default = s.sold(s.granted(asked), false)
+	s.Driver = s.sold(s.driver(), true)
 	s.Executors = make([]Container, len(r.Executors))
 	for i := range r.Executors {
-		s.Executors[i] = s.executor(&r.Executors[i])
+		s.Executors[i] = s.sold(s.executor(asked, &r.Executors[i]), false)
 	}
 	return s.Sizing
 }
@@ -65,14 +72,15 @@ func (r *Run) Size(cluster Cluster) Sizing {
 type sizer struct {
 	Sizing
 	run            *Run
-	settings       Settings
+	settings       sparkconf.Values
+	platform       *platform.Platform
 	manager        Manager
 	cluster        Cluster
 	executorFactor float64
 }
 
 func (s *sizer) assume(what string) {
-	if len(s.Assumed) == 0 || s.Assumed[len(s.Assumed)-1] != what {
+	if what != "" && !slices.Contains(s.Assumed, what) {
 		s.Assumed = append(s.Assumed, what)
 	}
 }
@@ -82,7 +90,19 @@ func (s *sizer) granted(c Container) Container {
 	return c
 }
 
-func (s *sizer) containerised() bool { return s.manager == YARN || s.manager == Kubernetes }
+// sold is the worker or node that the platform bills for a container.
+func (s *sizer) sold(c Container, driver bool) Container {
+	if s.platform.Worker != nil {
+		w := s.platform.Worker(s.settings, platform.Worker{Cores: c.Cores, MiB: c.GrantedMiB}, driver)
+		c.Cores, c.GrantedMiB, c.NodeType = w.Cores, w.MiB, w.Type
+		s.assume(w.Assumed)
+	}
+	return c
+}
+
+func (s *sizer) containerised() bool {
+	return s.manager == YARN || s.manager == Kubernetes || s.platform.Containers
+}
 
 // statedFactor is the overhead factor that the run gives for a role, or -1.
 func (s *sizer) statedFactor(role string) float64 {
@@ -91,7 +111,7 @@ func (s *sizer) statedFactor(role string) float64 {
 	case s.manager == Kubernetes:
 		factor = s.settings.Float(k8sOverheadFactorKey, factor)
 	case role == "executor":
-		factor = s.settings.Float(emrOverheadFactorKey, factor)
+		factor = s.settings.Float(platform.EMROverheadFactor, factor)
 	}
 	if s.run.SparkAtLeast(3, 3) {
 		factor = s.settings.Float("spark."+role+".memoryOverheadFactor", factor)
@@ -101,11 +121,11 @@ func (s *sizer) statedFactor(role string) float64 {
 
 // statedOverhead is the overhead in MiB that the run gives for a role, or -1.
 func (s *sizer) statedOverhead(role string) int64 {
-	old := s.settings.mebibytes("spark.yarn."+role+".memoryOverhead", -1)
+	old := s.settings.MiB("spark.yarn."+role+".memoryOverhead", -1)
 	if s.manager == YARN && s.run.SparkVersion != "" && !s.run.SparkAtLeast(2, 3) {
 		return old
 	}
-	return s.settings.mebibytes("spark."+role+".memoryOverhead", old)
+	return s.settings.MiB("spark."+role+".memoryOverhead", old)
 }
 
 func (s *sizer) chooseExecutorFactor() {
@@ -117,9 +137,9 @@ func (s *sizer) chooseExecutorFactor() {
 	case s.cluster.OverheadFactor > 0:
 		s.executorFactor = s.cluster.OverheadFactor
 		s.assume("overhead factor from the configuration")
-	case s.manager == YARN && s.run.onEMR():
-		s.executorFactor = emrOverheadFactor
-		s.assume("EMR's overhead factor of 0.1875")
+	case s.manager == YARN && s.platform.OverheadFactor > 0:
+		s.executorFactor = s.platform.OverheadFactor
+		s.assume(s.platform.Name + "'s overhead factor of " + strconv.FormatFloat(s.executorFactor, 'f', -1, 64))
 	default:
 		s.executorFactor = s.platformFactor()
 	}
@@ -142,43 +162,45 @@ func (s *sizer) overhead(role string, heapMiB int64, factor float64) int64 {
 	}
 	minimum := int64(defaultMinOverheadMiB)
 	if s.run.SparkAtLeast(4, 0) {
-		minimum = s.settings.mebibytes("spark."+role+".minMemoryOverhead", minimum)
+		minimum = s.settings.MiB("spark."+role+".minMemoryOverhead", minimum)
 	}
 	// Spark cuts the product; it does not round it.
 	return max(int64(factor*float64(heapMiB)), minimum)
 }
 
 func (s *sizer) defaultExecutor() Container {
-	c := Container{Cores: float64(s.settings.Int("spark.executor.cores", 1))}
+	c := Container{Cores: float64(s.settings.Int(sparkconf.Cores, 1)), GPUs: s.settings.Float(sparkconf.GPUs, 0)}
 	if !s.containerised() {
 		// A standalone master reads a bare number as bytes.
-		c.HeapMiB = s.settings.Bytes("spark.executor.memory", 1, defaultHeapMiB*mib) / mib
+		c.HeapMiB = s.settings.BytesIn("spark.executor.memory", 1, defaultHeapMiB*mib) / mib
 		return c
 	}
-	c.HeapMiB = s.settings.mebibytes("spark.executor.memory", defaultHeapMiB)
+	c.HeapMiB = s.settings.MiB("spark.executor.memory", defaultHeapMiB)
 	c.OverheadMiB = s.overhead("executor", c.HeapMiB, s.executorFactor)
 	if s.offHeapCounts() {
-		c.OffHeapMiB = s.settings.Bytes("spark.memory.offHeap.size", 1, 0) / mib
+		c.OffHeapMiB = s.settings.MiB(sparkconf.OffHeapSize, 0)
 	}
 	if s.run.IsPython() && s.run.SparkAtLeast(2, 4) {
-		c.PythonMiB = s.settings.mebibytes("spark.executor.pyspark.memory", 0)
+		c.PythonMiB = s.settings.MiB("spark.executor.pyspark.memory", 0)
 	}
 	return c
 }
 
 func (s *sizer) offHeapCounts() bool {
-	enabled := s.settings.Bool("spark.memory.offHeap.enabled", s.settings.Bool("spark.unsafe.offHeap", false))
+	enabled := s.settings.OffHeap()
 	if s.manager == Kubernetes {
 		return enabled && s.run.SparkAtLeast(3, 1)
 	}
 	return enabled && s.run.SparkAtLeast(3, 0)
 }
 
-func (s *sizer) executor(e *Executor) Container {
-	c := s.Default
+func (s *sizer) executor(c Container, e *Executor) Container {
+	if e.GPUs > 0 || e.Profile != 0 {
+		c.GPUs = float64(e.GPUs)
+	}
 	if p, ok := s.run.Profiles[e.Profile]; ok && e.Profile != 0 {
 		c = s.withProfile(c, p)
-	} else if s.manager == YARN && s.run.onEMR() {
+	} else if s.manager == YARN && s.platform.ResizesExecutors {
 		c = s.resizedByEMR(c, e)
 	}
 	if e.Cores > 0 {
@@ -236,12 +258,13 @@ func (s *sizer) heapBehind(storageBytes int64) float64 {
 }
 
 func (s *sizer) driver() Container {
-	if s.manager == YARN && !s.run.inClusterMode() {
+	if s.manager == YARN && !s.run.InClusterMode() {
 		return s.applicationMaster()
 	}
 	c := Container{
 		Cores:   float64(s.settings.Int("spark.driver.cores", 1)),
-		HeapMiB: s.settings.mebibytes("spark.driver.memory", defaultHeapMiB),
+		HeapMiB: s.settings.MiB("spark.driver.memory", defaultHeapMiB),
+		GPUs:    s.settings.Float("spark.driver.resource.gpu.amount", 0),
 	}
 	factor := s.statedFactor("driver")
 	if factor < 0 {
@@ -256,6 +279,8 @@ func (s *sizer) driver() Container {
 		threads, _, _ := strings.Cut(inBrackets, ",")
 		if n, err := strconv.Atoi(threads); err == nil {
 			c.Cores = float64(n)
+		} else if s.run.DriverCores > 0 {
+			c.Cores = float64(s.run.DriverCores)
 		} else if threads == "*" {
 			s.assume("one core for local[*]")
 		}
@@ -269,12 +294,12 @@ func (s *sizer) applicationMaster() Container {
 	if s.run.SparkAtLeast(3, 0) && s.settings.Bool("spark.yarn.unmanagedAM.enabled", false) {
 		return Container{}
 	}
-	heap := s.settings.mebibytes("spark.yarn.am.memory", 512)
+	heap := s.settings.MiB("spark.yarn.am.memory", 512)
 	overhead := max(int64(defaultOverheadFactor*float64(heap)), defaultMinOverheadMiB)
 	return s.granted(Container{
 		Cores:       float64(s.settings.Int("spark.yarn.am.cores", 1)),
 		HeapMiB:     heap,
-		OverheadMiB: s.settings.mebibytes("spark.yarn.am.memoryOverhead", overhead),
+		OverheadMiB: s.settings.MiB("spark.yarn.am.memoryOverhead", overhead),
 	})
 }
 

@@ -1,8 +1,9 @@
 package sparkledger
 
 import (
-	"strconv"
 	"strings"
+
+	"sparkledger/internal/sparkconf"
 )
 
 // A Manager is the kind of cluster manager that a run used.
@@ -34,16 +35,7 @@ func (r *Run) Manager() Manager {
 // SparkAtLeast reports whether the run's Spark was the given release or later.
 // A log that states no version is older than any that does.
 func (r *Run) SparkAtLeast(major, minor int) bool {
-	majorText, rest, _ := strings.Cut(r.SparkVersion, ".")
-	minorText, _, _ := strings.Cut(rest, ".")
-	runMajor, _ := strconv.Atoi(majorText)
-	runMinor, _ := strconv.Atoi(minorText)
-	return runMajor > major || runMajor == major && runMinor >= minor
-}
-
-// onEMR reports whether the run used Amazon EMR's build of Spark.
-func (r *Run) onEMR() bool {
-	return strings.Contains(r.SparkVersion, "amzn") || r.Settings.has(emrOverheadFactorKey)
+	return sparkconf.ParseVersion(r.SparkVersion).AtLeast(sparkconf.Version{Major: major, Minor: minor})
 }
 
 // IsPython reports whether the cluster manager knew the run as a Python
@@ -55,6 +47,7 @@ func (r *Run) IsPython() bool {
 	return r.Settings.Bool("spark.yarn.isPython", false)
 }
 
-func (r *Run) inClusterMode() bool {
+// InClusterMode reports whether the driver ran in a container of the cluster.
+func (r *Run) InClusterMode() bool {
 	return r.Settings["spark.submit.deployMode"] == "cluster" || r.Settings["spark.master"] == "yarn-cluster"
 }

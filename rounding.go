@@ -3,15 +3,15 @@ package sparkledger
 import (
 	"cmp"
 	"math"
-	"regexp"
-	"strconv"
+
+	"sparkledger/internal/failure"
 )
 
 // chooseAllocation takes the most trustworthy account of YARN's rounding.
 func (s *sizer) chooseAllocation() {
 	// The log holds the submitter's view of YARN's settings, in which a default
 	// value may only come from a jar, and so proves nothing.
-	logged := AllocationOf(s.settings)
+	logged := AllocationOf(s.run.Settings)
 	if logged.MaximumMiB == jarMaximumMiB {
 		logged.MaximumMiB = 0
 	}
@@ -38,8 +38,6 @@ const jarMaximumMiB = 8192
 // AssumedDefaultStep is in Sizing.Assumed if nothing stated YARN's rounding.
 const AssumedDefaultStep = "YARN's default allocation step of 1024 MiB"
 
-var quotedLimit = regexp.MustCompile(`of\s+([0-9.]+)\s+([MG])B\s+physical\s+memory\s+used`)
-
 // allocationFromKills keeps YARN's default step unless a kill message quotes a
 // limit that only another usual step would have granted.
 func (s *sizer) allocationFromKills(fallback Allocation) Allocation {
@@ -56,21 +54,13 @@ func (s *sizer) allocationFromKills(fallback Allocation) Allocation {
 	return fallback
 }
 
-// quotedLimitMiB reads "2.1 GB of 2 GB physical memory used", which has at most
-// one decimal.
 func (s *sizer) quotedLimitMiB() (limit, precision float64) {
 	for i := range s.run.Executors {
 		e := &s.run.Executors[i]
 		for _, reason := range e.Reasons {
-			m := quotedLimit.FindStringSubmatch(reason)
-			if m == nil || e.Profile != 0 {
-				continue
+			if q := failure.Quoted(reason, "physical"); q.LimitMiB > 0 && e.Profile == 0 {
+				return float64(q.LimitMiB), q.PrecisionMiB
 			}
-			limit, _ = strconv.ParseFloat(m[1], 64)
-			if m[2] == "G" {
-				return limit * 1024, 0.05 * 1024
-			}
-			return limit, 0.5
 		}
 	}
 	return 0, 0

@@ -3,7 +3,10 @@
 // it, and how large its containers were. It holds quantities, never money.
 package sparkledger
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Record is all that is known of one application on one cluster. Either part
 // may be missing: YARN forgets, and some applications leave no event log.
@@ -25,19 +28,58 @@ type Run struct {
 	Start    time.Time
 	End      time.Time // the application's end, else the last event
 	Complete bool      // the log reached its end
-	Failed   bool      // the last job failed, or the exit code was not zero
+	Failed   bool      // the last job that was not cancelled failed, or the exit code was not zero; see Record.Status
 
 	Origin Origin
-	Gaps   []Gap
+	// Decoder is the version of the decoder that read it. With Gaps and Pruned, it
+	// says which facts the run has; see Lacks.
+	Decoder int
+	Gaps    []Gap
+	Pruned  bool
+	// Doubts words each figure of the source that was implausible, and was bounded.
+	Doubts []string
 
 	// Settings holds the allow-listed Spark properties, and YARN's scheduler
 	// keys under their own names. Runs may share one map: do not change it.
 	Settings Settings
 	Profiles map[int]Profile // without profile 0, which Settings describes
 
+	// CodeSettings holds those that the job's own code set, which beat any others.
+	CodeSettings Settings
+	// Labels holds the ids and names that a platform or scheduler gave this run.
+	Labels map[string]string
+
+	DriverCores int  // in local mode, the cores that it had; zero if unknown
+	Stream      bool // it ran a structured stream or a DStream
+	Barrier     bool // it ran a barrier stage
+
 	Executors []Executor // in order of arrival, without the driver
-	Stages    []Stage    // submitted stage attempts, in order of submission
-	Caches    []Cache
+	// FoldedExecutors stands for those that came after the limit on Executors.
+	FoldedExecutors []ExecutorFold
+	Jobs            []Job   // in order of submission
+	Stages          []Stage // submitted stage attempts, in order of submission
+	Caches          []Cache
+
+	Queries     []Query      // those that worked most, in order of start
+	QueryTotals []QueryTotal // of all its queries, largest share first
+	Tenancies   []Tenancy    // of a gateway
+}
+
+// An ExecutorFold adds up the time of like executors within one hour.
+type ExecutorFold struct {
+	Span           Span
+	Cores, Profile int
+	Added          int // how many arrived in the span
+	Held           time.Duration
+}
+
+// ExecutorCount is the number of executors that the run ever had.
+func (r *Run) ExecutorCount() int {
+	count := len(r.Executors)
+	for _, fold := range r.FoldedExecutors {
+		count += fold.Added
+	}
+	return count
 }
 
 // Origin says what a run was built from.
@@ -58,7 +100,26 @@ const (
 	GapStages    Gap = "stages"    // some are missing
 	GapTasks     Gap = "tasks"     // stage totals only: no single tasks, failures or idle spans
 	GapCaches    Gap = "caches"    // no cache history
+	GapRemovals  Gap = "removals"  // executors' removals were not logged, so the cost is a ceiling
+	GapQueries   Gap = "queries"   // the plans of some SQL queries are missing
+	GapPeaks     Gap = "peaks"     // the executors' memory peaks are gone
 )
+
+// firstWithQueries is the first decoder that read query plans.
+const firstWithQueries = 2
+
+// Lacks reports whether the run is without some of its facts.
+func (r *Run) Lacks(gap Gap) bool {
+	switch {
+	case slices.Contains(r.Gaps, gap):
+		return true
+	case gap == GapPeaks:
+		return r.Pruned
+	case gap == GapQueries:
+		return r.Pruned || r.Origin == FromREST || r.Decoder < firstWithQueries && len(r.Queries) == 0
+	}
+	return false
+}
 
 // Span is the time from the run's start to its end.
 func (r *Run) Span() Span { return Span{r.Start, r.End} }
@@ -77,14 +138,15 @@ type Executor struct {
 	ID      string
 	Host    string
 	Cores   int
+	GPUs    int
 	Profile int
 
 	Requested time.Time // zero where the log does not say
 	Added     time.Time
 	Removed   time.Time // the first removal; zero if there was none
 
-	// Reasons holds each distinct text that a removal or a lost task gave for
-	// the executor's end, shortened and with secrets removed.
+	// Reasons holds each distinct reason that a removal or a lost task gave for
+	// the executor's end, without the free text around it.
 	Reasons []string
 
 	StorageBytes int64 // the on-heap pool for storage and execution; zero if unknown

@@ -10,7 +10,17 @@ type Stage struct {
 	Name    string // the call site, such as "save at Orders.scala:41"
 	Start   time.Time
 	End     time.Time // the run's end if the stage never completed
-	Failure string    // shortened; empty unless the stage failed
+	Failure string    // empty unless the stage failed or was cancelled
+	// Folded is the number of stages that this one adds up, in a run with too many to keep.
+	Folded int
+
+	Parents   []int     // the ids of the stages whose shuffle output it reads
+	FirstTask time.Time // the first launch; zero if unknown
+	LastTask  time.Time // the last finish; zero if unknown
+
+	Purpose Purpose
+	Source  string // the path or table that it lists, or reads outside a query
+	Repeat  Repeat
 
 	SQL      bool // it belongs to a SQL or DataFrame query
 	Shuffled bool // it has a shuffled RDD, and so reads a shuffle
@@ -41,6 +51,12 @@ type Stage struct {
 	MedianBytes    int64
 	MedianRecords  int64
 
+	// TaskTimes has each task's time in order of launch if there are at most 32.
+	// Else it has 17 evenly spaced quantiles, from the least to the greatest, and
+	// LateTasks has the tasks that no later one outlasted.
+	TaskTimes []time.Duration
+	LateTasks []LateTask
+
 	Slowest Task
 	Largest Task // by bytes read, then by records
 
@@ -54,6 +70,40 @@ type Stage struct {
 
 // Span is the time from the stage's submission to its end.
 func (s *Stage) Span() Span { return Span{s.Start, s.End} }
+
+// A Purpose is a reason for which Spark runs a stage that the job did not ask for.
+type Purpose string
+
+// The purposes.
+const (
+	ListsFiles   Purpose = "listing"
+	InfersSchema Purpose = "inference"
+)
+
+// A Repeat says that a stage computes an RDD that an earlier stage had computed. The zero value says that it does not.
+type Repeat struct {
+	Shared   int // RDDs that both stages compute
+	Own      int // RDDs that only this one computes
+	Stage    int
+	CallSite string // of the last shared RDD
+}
+
+// A LateTask is a task that may be what its stage waits for.
+type LateTask struct {
+	Rank int // the tasks that were launched before it
+	Time time.Duration
+}
+
+// A Job is one action of a run, or one step of an adaptive query.
+type Job struct {
+	ID     int
+	Span   Span
+	Query  int64 // the SQL execution that it belongs to, or NoQuery
+	Stages []int // the ids of those that it submitted
+}
+
+// NoQuery marks a job outside any SQL execution.
+const NoQuery = -1
 
 // A Task is one notable task of a stage.
 type Task struct {
@@ -76,14 +126,14 @@ type TaskFailure struct {
 	Executor  string
 	Span      Span
 	Reason    string // Spark's name: ExecutorLostFailure, ExceptionFailure, FetchFailed, ...
-	Message   string // for an exception, its class and shortened description
+	Message   string // for an exception, its class and cause
 	PassedOn  string // the executor on which the partition later succeeded, if any
 }
 
 // A Cache is one persisted RDD or DataFrame.
 type Cache struct {
 	RDD        int
-	Name       string // shortened
+	Name       string // the table or path behind it, if that is known
 	CallSite   string
 	Partitions int
 	UsesMemory bool

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"time"
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
@@ -78,10 +80,19 @@ func (c *Client) decode(ctx context.Context, path string, attempt Attempt) (*spa
 		candidate, readErr := log.Read(ctx, c.Options)
 		switch {
 		case candidate == nil && run != nil:
-		case candidate != nil && len(logs) > 1 && candidate.Attempt != attempt.ID:
+		case candidate != nil && (!attempt.owns(candidate) || len(logs) > 1 && candidate.Attempt != attempt.ID):
+			if run == nil {
+				err = fmt.Errorf("the download holds the log of %s, not of this attempt", strings.TrimSuffix(candidate.AppID+"/"+candidate.Attempt, "/"))
+			}
 		case run == nil || !run.Complete:
 			run, err = candidate, readErr
 		}
 	}
 	return run, err
+}
+
+// owns reports whether a run is this attempt's. A proxy's cache may answer with another's.
+func (a Attempt) owns(run *sparkledger.Run) bool {
+	sameStart := a.Start.IsZero() || run.Start.Sub(a.Start).Abs() < time.Minute
+	return run.AppID == a.AppID && (a.ID == "" || run.Attempt == "" || run.Attempt == a.ID) && sameStart
 }

@@ -13,6 +13,8 @@ import (
 	"sparkledger/history/eventlog"
 	"sparkledger/internal/base/remote"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/platform"
 )
 
 // Rebuild makes a run from the server's REST summaries, for an attempt whose log
@@ -45,10 +47,14 @@ func (c *Client) Rebuild(ctx context.Context, attempt Attempt) (*sparkledger.Run
 		AppID: attempt.AppID, Attempt: attempt.ID, Name: scrub.Text(attempt.Name, scrub.NameBytes), User: scrub.Text(attempt.User, scrub.LabelBytes),
 		SparkVersion: attempt.SparkVersion,
 		Start:        attempt.Start, End: attempt.End, Complete: attempt.Completed,
-		Failed:   lastJobFailed(jobs),
+		Failed:   lastJobFailed(jobs, stages),
+		Decoder:  eventlog.Decoder,
 		Origin:   sparkledger.FromREST,
 		Settings: eventlog.KeepSettings(environment.properties(), c.Options),
 		Profiles: environment.profiles(),
+	}
+	if labels := platform.LabelsIn(environment.properties()); len(labels) > 0 {
+		run.Labels = labels
 	}
 	addExecutors(run, executors)
 	addStages(run, stages)
@@ -58,9 +64,17 @@ func (c *Client) Rebuild(ctx context.Context, attempt Attempt) (*sparkledger.Run
 	return run, nil
 }
 
-func lastJobFailed(jobs []restJob) bool {
+// lastJobFailed passes over cancelled jobs, which only their stages tell from failed ones.
+func lastJobFailed(jobs []restJob, stages []sparkledger.Stage) bool {
+	cancelled := map[int]bool{}
+	for _, stage := range stages {
+		cancelled[stage.ID] = failure.Cancelled(stage.Failure)
+	}
 	var last restJob
 	for _, job := range jobs {
+		if job.Status == "FAILED" && slices.ContainsFunc(job.StageIDs, func(id int) bool { return cancelled[id] }) {
+			continue
+		}
 		if cmp.Or(job.CompletionTime.Compare(last.CompletionTime.Time), job.JobID-last.JobID) >= 0 {
 			last = job
 		}

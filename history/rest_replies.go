@@ -2,10 +2,12 @@ package history
 
 import (
 	"net/url"
+	"slices"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
 )
 
 // The shapes of the REST replies. Any field may be absent in some release.
@@ -13,6 +15,7 @@ import (
 type restEnvironment struct {
 	SparkProperties  [][2]string
 	HadoopProperties [][2]string
+	SystemProperties [][2]string
 	ResourceProfiles []struct {
 		ID                int
 		ExecutorResources map[string]struct{ Amount int64 }
@@ -21,7 +24,7 @@ type restEnvironment struct {
 
 func (e restEnvironment) properties() map[string]string {
 	properties := map[string]string{}
-	for _, pair := range append(e.HadoopProperties, e.SparkProperties...) {
+	for _, pair := range slices.Concat(e.SystemProperties, e.HadoopProperties, e.SparkProperties) {
 		properties[pair[0]] = pair[1]
 	}
 	return properties
@@ -83,7 +86,7 @@ func (e restExecutor) executor() sparkledger.Executor {
 		},
 	}
 	if e.RemoveReason != "" {
-		executor.Reasons = []string{scrub.Text(e.RemoveReason, scrub.ReasonBytes)}
+		executor.Reasons = []string{failure.Digest(e.RemoveReason, scrub.ReasonBytes)}
 	}
 	return executor
 }
@@ -108,7 +111,7 @@ func (s restStage) stage() sparkledger.Stage {
 	return sparkledger.Stage{
 		ID: s.StageID, Attempt: s.AttemptID,
 		Name:    scrub.Text(s.Name, scrub.LabelBytes),
-		Failure: scrub.Text(s.FailureReason, scrub.ReasonBytes),
+		Failure: failure.Digest(s.FailureReason, scrub.ReasonBytes),
 		Start:   s.SubmissionTime.Time, End: s.CompletionTime.Time,
 		Tasks: s.NumTasks, Succeeded: s.NumCompleteTasks, FailedTasks: s.NumFailedTasks,
 
@@ -126,6 +129,7 @@ func (s restStage) stage() sparkledger.Stage {
 type restJob struct {
 	JobID          int
 	Status         string
+	StageIDs       []int
 	CompletionTime apiTime
 }
 

@@ -5,6 +5,7 @@ package rules
 
 import (
 	"embed"
+	"time"
 
 	"sparkledger"
 )
@@ -55,6 +56,8 @@ type Input struct {
 	Run     *sparkledger.Run   // one of Record.Runs; nil if only YARN knows the application
 	Cluster sparkledger.Cluster
 	Rate    sparkledger.Rate
+	// Deadline is the longest that the job may run; zero if it has none. No advice breaks it.
+	Deadline time.Duration
 }
 
 // A Verdict is what the rules say of one attempt. A rule that appears in
@@ -78,7 +81,20 @@ type Finding struct {
 	Share  float64
 	Method string // how Share was worked out
 
+	// Low and High bound Share where it rests on an assumption; else both are zero.
+	Low, High float64
+	// Rough says that the run could not be replayed closely, so Share is uncertain.
+	Rough bool
+
 	Stage *StageRef // nil if no single stage is at fault
+	Query *QueryRef // nil if no single query is at fault
+	Table string    // the table or path at fault, if there is one
+	// Facts has the figures behind Evidence, under names that end in their unit.
+	Facts map[string]float64
+	// Prerequisites says what must hold before Settings are pasted.
+	Prerequisites []string
+	// Explains names the rules whose symptoms are folded into this finding.
+	Explains []string
 	// Applied says that the job's newest run has these settings, or goes beyond them.
 	Applied bool
 }
@@ -86,6 +102,15 @@ type Finding struct {
 // A StageRef names a stage attempt.
 type StageRef struct {
 	ID, Attempt int
+}
+
+// A QueryRef names a SQL execution, and the node of its plan that is at fault.
+type QueryRef struct {
+	ID       int64
+	Label    string
+	CallSite string // empty if Spark logged no line of the job's own code
+	Shape    string
+	Node     int // its index in the plan, or -1
 }
 
 // NotAssessed says why a rule could not judge an attempt.

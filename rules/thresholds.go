@@ -2,7 +2,11 @@ package rules
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 )
 
 // Thresholds holds the configurable limits of every rule. A share is a part of
@@ -57,6 +61,67 @@ type Thresholds struct {
 	Regression struct {
 		CostRatio float64 `toml:"cost_ratio" range:"ratio"`
 	} `toml:"regression"`
+
+	// declared holds the changed values of the limits that rules declare in their own
+	// files. It is a pointer so that Thresholds stays comparable, and Set copies it.
+	declared *map[string]float64
+}
+
+// A limit is a threshold that a rule declares, with its default.
+type limit struct {
+	key      string
+	fallback float64
+}
+
+var declaredLimits []limit
+
+// declare adds a threshold. It is a share if its key ends in "_share", and else a ratio.
+func declare(key string, fallback float64) limit {
+	declaredLimits = append(declaredLimits, limit{key, fallback})
+	return limit{key, fallback}
+}
+
+func (t Thresholds) of(l limit) float64 {
+	if t.declared != nil {
+		if value, ok := (*t.declared)[l.key]; ok {
+			return value
+		}
+	}
+	return l.fallback
+}
+
+// Set changes the threshold with the given key, and reports whether there is one.
+func (t *Thresholds) Set(key string, value float64) bool {
+	for name, field := range t.fields() {
+		if name == key {
+			field.SetFloat(value)
+			return true
+		}
+	}
+	if !slices.ContainsFunc(declaredLimits, func(l limit) bool { return l.key == key }) {
+		return false
+	}
+	changed := map[string]float64{}
+	if t.declared != nil {
+		changed = maps.Clone(*t.declared)
+	}
+	changed[key], t.declared = value, &changed
+	return true
+}
+
+func (t *Thresholds) fields() iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		for rule, limits := range reflect.ValueOf(t).Elem().Fields() {
+			if !rule.IsExported() {
+				continue
+			}
+			for limit, value := range limits.Fields() {
+				if !yield(rule.Tag.Get("toml")+"."+limit.Tag.Get("toml"), value) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Defaults gives the thresholds that apply where the configuration is silent.
@@ -90,14 +155,14 @@ type Threshold struct {
 // List gives every threshold, rule by rule.
 func (t Thresholds) List() []Threshold {
 	var list []Threshold
-	for rule, limits := range reflect.ValueOf(t).Fields() {
-		for limit, value := range limits.Fields() {
-			list = append(list, Threshold{
-				Key:   rule.Tag.Get("toml") + "." + limit.Tag.Get("toml"),
-				Value: value.Float(),
-				share: limit.Tag.Get("range") == "share",
-			})
-		}
+	add := func(key string, value float64) {
+		list = append(list, Threshold{Key: key, Value: value, share: strings.HasSuffix(key, "_share")})
+	}
+	for key, field := range t.fields() {
+		add(key, field.Float())
+	}
+	for _, l := range declaredLimits {
+		add(l.key, t.of(l))
 	}
 	return list
 }

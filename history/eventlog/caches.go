@@ -7,6 +7,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/sqlplan"
 )
 
 // A cache follows one persisted RDD.
@@ -69,7 +70,7 @@ func newCache(rdd *rddInfo, stage *stageInfo) *cache {
 	return &cache{
 		Cache: sparkledger.Cache{
 			RDD:        rdd.ID,
-			Name:       scrub.Text(rdd.Name, scrub.LabelBytes),
+			Name:       sqlplan.CacheName(rdd.Name),
 			CallSite:   scrub.Text(cmp.Or(rdd.CallSite, stage.Name), scrub.LabelBytes), // Spark 1.5 gives none
 			Partitions: rdd.Partitions,
 			UsesMemory: rdd.Level.Memory,
@@ -142,7 +143,7 @@ func parseBlockID(id string) (rdd, partition int, ok bool) {
 
 func (c *cache) store(e *executor, partition int, size blockSize) {
 	if c.blocks[e] == nil {
-		c.blocks[e] = map[int]blockSize{}
+		c.blocks[e], e.caches = map[int]blockSize{}, append(e.caches, c)
 	}
 	c.blocks[e][partition] = size
 	c.total = blockSize{c.total.memory + size.memory, c.total.disk + size.disk}
@@ -172,7 +173,7 @@ func (r *replay) unpersisted(event *unpersistRDD) {
 	if c.endedTasksAtDrop == r.endedTasks {
 		c.Evictions -= c.recentDrops
 	}
-	c.released, c.Released = true, timeOf(r.clock)
+	c.released, c.Released = true, timeOf(r.clock.now)
 	c.total, c.recentDrops = blockSize{}, 0
 	clear(c.blocks)
 	for partition := range c.evicted {
@@ -183,12 +184,13 @@ func (r *replay) unpersisted(event *unpersistRDD) {
 // forgetBlocksOn drops the blocks of an executor that is gone. They were lost,
 // not evicted.
 func (r *replay) forgetBlocksOn(e *executor) {
-	for _, c := range r.cacheOrder {
+	for _, c := range e.caches {
 		for _, size := range c.blocks[e] {
 			c.total = blockSize{c.total.memory - size.memory, c.total.disk - size.disk}
 		}
 		delete(c.blocks, e)
 	}
+	e.caches = nil
 }
 
 func (r *replay) finishCaches() []sparkledger.Cache {

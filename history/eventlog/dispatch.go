@@ -36,14 +36,25 @@ var handlers = map[string]handler{
 	"SparkListenerUnpersistRDD":          on((*replay).unpersisted),
 }
 
-// signsOfLife lists the events that are read for their time alone, which may be
-// the last of a log that never ends. A long one is skipped like any other.
-var signsOfLife = map[string]bool{
-	"SparkListenerJobStart": true,
-	"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart":         true,
-	"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd":           true,
-	"org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent": true,
-	"org.apache.spark.sql.streaming.StreamingQueryListener$QueryIdleEvent":     true,
+const (
+	sqlEvent        = "org.apache.spark.sql.execution.ui.SparkListener"
+	streamEventName = "org.apache.spark.sql.streaming.StreamingQueryListener$"
+)
+
+// detailHandlers lists the events that the cost can do without. One that is too long
+// or of another shape leaves the gap beside it, and the log is read on.
+var detailHandlers = map[string]struct {
+	handle handler
+	gap    sparkledger.Gap
+}{
+	"SparkListenerJobStart":                 {handle: (*replay).jobStarted},
+	sqlEvent + "SQLExecutionStart":          {(*replay).queryStarted, sparkledger.GapQueries},
+	sqlEvent + "SQLAdaptiveExecutionUpdate": {(*replay).planUpdated, sparkledger.GapQueries},
+	sqlEvent + "DriverAccumUpdates":         {on((*replay).driverUpdated), sparkledger.GapQueries},
+	sqlEvent + "SQLExecutionEnd":            {on((*replay).queryEnded), sparkledger.GapQueries},
+	streamEventName + "QueryProgressEvent":  {handle: on((*replay).streamRan)},
+	streamEventName + "QueryIdleEvent":      {handle: on((*replay).streamRan)},
+	"org.apache.spark.sql.hive.thriftserver.ui.SparkListenerThriftServerOperationStart": {handle: on((*replay).operationStarted)},
 }
 
 func on[E any](apply func(*replay, *E)) handler {
@@ -94,9 +105,11 @@ func (r *replay) line(line []byte) error {
 		if handle(r, line) != nil {
 			return r.badLine(string(name))
 		}
-	} else if signsOfLife[string(name)] && len(line) < longLine {
-		// The time is a bonus, so a shape that differs is no fault.
-		_ = on((*replay).sawSignOfLife)(r, line)
+	} else if detail, ok := detailHandlers[string(name)]; ok {
+		tooMany := detail.gap == "" && len(line) > maxLineValues && bytes.Count(line, []byte(",")) > maxLineValues
+		if tooMany || detail.handle(r, line) != nil {
+			r.passOver(string(name))
+		}
 	}
 	return r.stop
 }
@@ -125,4 +138,11 @@ func (r *replay) badLine(event string) error {
 		r.addGaps(sparkledger.GapExecutors)
 	}
 	return nil
+}
+
+// passOver notes that a detail's event was not read.
+func (r *replay) passOver(event string) {
+	if gap := detailHandlers[event].gap; gap != "" {
+		r.addGaps(gap)
+	}
 }

@@ -15,6 +15,10 @@ import (
 	"sparkledger"
 )
 
+// Decoder is the version of this decoder. It rises when a log that was read before
+// would give more facts, so that a crawl reads those that still exist again.
+const Decoder = 2
+
 // Options adjust what is read from a log. The zero value is ready for use.
 type Options struct {
 	// Properties names Spark properties to keep beside the allow-list.
@@ -47,6 +51,7 @@ func (l Log) Read(ctx context.Context, options Options) (*sparkledger.Run, error
 		return nil, l.fault
 	}
 	replay := newReplay(options)
+	replay.compacted = l.compacted
 	damage := l.feed(ctx, replay, newBudget(options.maxBytes))
 	switch {
 	case ctx.Err() != nil:

@@ -1,5 +1,7 @@
 package eventlog
 
+import json "github.com/goccy/go-json"
+
 // This file holds the parts of Spark's events that are read, in the names of its
 // JsonProtocol. Times are milliseconds since 1970, and zero where absent.
 
@@ -23,9 +25,7 @@ type applicationEnd struct {
 type environmentUpdate struct {
 	Spark  map[string]string `json:"Spark Properties"`
 	Hadoop map[string]string `json:"Hadoop Properties"`
-	System struct {
-		User string `json:"user.name"`
-	} `json:"System Properties"`
+	System map[string]string `json:"System Properties"`
 }
 
 type resourceProfileAdded struct {
@@ -43,6 +43,9 @@ type executorAdded struct {
 		Cores     int    `json:"Total Cores"`
 		Profile   int    `json:"Resource Profile Id"`
 		Requested int64  `json:"Request Time"`
+		Resources struct {
+			GPU struct{ Addresses []string } `json:"gpu"`
+		} `json:"Resources"`
 	} `json:"Executor Info"`
 }
 
@@ -83,10 +86,27 @@ type metricsEvent struct {
 	} `json:"Executor Metrics Updated"`
 }
 
+type jobStart struct {
+	ID         int   `json:"Job ID"`
+	Time       int64 `json:"Submission Time"`
+	Stages     []int `json:"Stage IDs"`
+	Properties struct {
+		Execution   string `json:"spark.sql.execution.id"`
+		Description string `json:"spark.job.description"`
+		Group       string `json:"spark.jobGroup.id"`
+		StreamQuery string `json:"sql.streaming.queryId"`
+		StreamBatch string `json:"spark.streaming.internal.batchTime"`
+		KyuubiUser  string `json:"kyuubi.session.user"`
+		User        string `json:"user"` // Databricks'
+	} `json:"Properties"`
+}
+
 type jobEnd struct {
+	ID     int   `json:"Job ID"`
 	Time   int64 `json:"Completion Time"`
 	Result struct {
-		Result string `json:"Result"`
+		Result    string                   `json:"Result"`
+		Exception struct{ Message string } `json:"Exception"`
 	} `json:"Job Result"`
 }
 
@@ -100,14 +120,45 @@ type stageEvent struct {
 }
 
 type stageInfo struct {
-	ID        int       `json:"Stage ID"`
-	Attempt   int       `json:"Stage Attempt ID"`
-	Name      string    `json:"Stage Name"`
-	Tasks     int       `json:"Number of Tasks"`
-	RDDs      []rddInfo `json:"RDD Info"`
-	Submitted int64     `json:"Submission Time"`
-	Completed int64     `json:"Completion Time"`
-	Failure   string    `json:"Failure Reason"`
+	ID           int           `json:"Stage ID"`
+	Attempt      int           `json:"Stage Attempt ID"`
+	Name         string        `json:"Stage Name"`
+	Tasks        int           `json:"Number of Tasks"`
+	RDDs         []rddInfo     `json:"RDD Info"`
+	Submitted    int64         `json:"Submission Time"`
+	Completed    int64         `json:"Completion Time"`
+	Failure      string        `json:"Failure Reason"`
+	Parents      []int         `json:"Parent IDs"`
+	Details      string        `json:"Details"`
+	Accumulators []accumulator `json:"Accumulables"`
+}
+
+type accumulator struct {
+	ID       int64           `json:"ID"`
+	Value    json.RawMessage `json:"Value"`
+	Metadata string          `json:"Metadata"`
+}
+
+type queryStart struct {
+	queryEvent
+	Description string            `json:"description"`
+	Details     string            `json:"details"`
+	Modified    map[string]string `json:"modifiedConfigs"`
+}
+
+type queryEvent struct {
+	ID   int64 `json:"executionId"`
+	Time int64 `json:"time"`
+}
+
+type driverUpdates struct {
+	ID      int64      `json:"executionId"`
+	Updates [][2]int64 `json:"accumUpdates"`
+}
+
+type thriftOperation struct {
+	Group string `json:"groupId"`
+	User  string `json:"userName"`
 }
 
 type rddInfo struct {
@@ -118,6 +169,7 @@ type rddInfo struct {
 	Parents     []int        `json:"Parent IDs"`
 	Level       storageLevel `json:"Storage Level"`
 	Partitions  int          `json:"Number of Partitions"`
+	Barrier     bool         `json:"Barrier"`
 	MemoryBytes int64        `json:"Memory Size"`
 	DiskBytes   int64        `json:"Disk Size"`
 }
@@ -207,12 +259,10 @@ type outputMetrics struct {
 	Bytes int64 `json:"Bytes Written"`
 }
 
-// signOfLife is an event that matters only as proof that the driver still ran.
-type signOfLife struct {
-	JobSubmitted int64  `json:"Submission Time"`
-	QueryTime    int64  `json:"time"`
-	StreamIdle   string `json:"timestamp"`
-	Progress     struct {
+// streamEvent is a stream's progress, or its word that it is idle.
+type streamEvent struct {
+	StreamIdle string `json:"timestamp"`
+	Progress   struct {
 		Time string `json:"timestamp"`
 	} `json:"progress"`
 }

@@ -3,9 +3,11 @@ package eventlog
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
 )
 
 // An executor gathers what events say of one id. It becomes part of the run only
@@ -14,7 +16,8 @@ type executor struct {
 	sparkledger.Executor
 	added, removed int64
 	busy           busySpans
-	lastReason     string // before scrubbing; each lost task repeats it
+	caches         []*cache // of which it has held blocks
+	beyondLimit    bool
 }
 
 const driverID = "driver"
@@ -23,17 +26,26 @@ func (r *replay) executor(id string) *executor {
 	e := r.executors[id]
 	if e == nil {
 		e = &executor{Executor: sparkledger.Executor{ID: scrub.Text(id, scrub.LabelBytes)}}
-		r.executors[e.ID] = e
-		if len(r.executors) > maxExecutors {
-			r.stop = tooMany(maxExecutors, "executors")
+		// Late events name executors that are folded and gone.
+		if len(r.arrivals) < maxExecutors {
+			r.remember(e)
 		}
 	}
 	return e
 }
 
+func (r *replay) remember(e *executor) {
+	if r.executors[e.ID] = e; len(r.executors) > 2*maxExecutors {
+		r.stop = tooMany(maxExecutors, "executors at one time")
+	}
+}
+
 func (r *replay) executorAdded(event *executorAdded) {
-	now := r.at(event.Time)
+	now := r.happens(event.Time)
 	e := r.executor(event.ID)
+	if e.ID == driverID {
+		r.run.DriverCores = max(event.Info.Cores, 0)
+	}
 	if e.added != 0 || now == 0 || e.ID == driverID {
 		return
 	}
@@ -41,25 +53,48 @@ func (r *replay) executorAdded(event *executorAdded) {
 	e.Host = scrub.Text(event.Info.Host, scrub.LabelBytes)
 	e.Cores, e.Profile = max(event.Info.Cores, 0), event.Info.Profile
 	e.Requested = timeOf(event.Info.Requested)
+	e.GPUs = len(event.Info.Resources.GPU.Addresses)
+	if e.beyondLimit = len(r.arrivals) == maxExecutors; e.beyondLimit {
+		r.remember(e)
+		return
+	}
 	r.arrivals = append(r.arrivals, e)
 }
 
 func (r *replay) executorRemoved(event *executorRemoved) {
-	now := r.at(event.Time)
 	e := r.executor(event.ID)
-	if e.added != 0 && e.removed == 0 {
-		e.removed = max(now, e.added)
-	}
-	e.addReason(event.Reason)
-	r.forgetBlocksOn(e)
+	r.addReason(e, event.Reason)
+	r.remove(e, r.happens(event.Time))
 }
 
-func (e *executor) addReason(text string) {
-	if text == "" || text == e.lastReason || len(e.Reasons) == maxReasons {
+func (r *replay) remove(e *executor, now int64) {
+	r.forgetBlocksOn(e)
+	if e.added == 0 || e.removed != 0 {
 		return
 	}
-	e.lastReason = text
-	if reason := scrub.Text(text, scrub.ReasonBytes); !slices.Contains(e.Reasons, reason) {
+	if e.removed = max(now, e.added); e.beyondLimit {
+		r.foldExecutor(e, e.removed)
+	}
+}
+
+// digests remembers the last digest, since each lost task repeats its executor's reason.
+type digests struct {
+	text, digest string
+	limit        int
+}
+
+func (d *digests) of(text string, limit int) string {
+	if text != d.text || limit != d.limit {
+		*d = digests{strings.Clone(text), failure.Digest(text, limit), limit}
+	}
+	return d.digest
+}
+
+func (r *replay) addReason(e *executor, text string) {
+	if text == "" || len(e.Reasons) == maxReasons {
+		return
+	}
+	if reason := r.digests.of(text, scrub.ReasonBytes); !slices.Contains(e.Reasons, reason) {
 		e.Reasons = append(e.Reasons, reason)
 	}
 }
@@ -71,8 +106,10 @@ func (r *replay) blockManagerAdded(event *blockManagerEvent) {
 }
 
 func (r *replay) blockManagerRemoved(event *blockManagerEvent) {
-	r.at(event.Time)
-	r.forgetBlocksOn(r.executor(event.Manager.Executor))
+	now, e := r.happens(event.Time), r.executor(event.Manager.Executor)
+	if r.forgetBlocksOn(e); r.run.Lacks(sparkledger.GapRemovals) {
+		r.remove(e, now) // the next best sign
+	}
 }
 
 func (r *replay) metricsSampled(event *metricsEvent) {

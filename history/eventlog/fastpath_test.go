@@ -76,8 +76,6 @@ func TestTheJSONLibraryAgreesWithTheStandardOne(t *testing.T) {
 	everyRecordedLine(t, func(event string, line []byte) {
 		if compare := comparisons[event]; compare != nil {
 			compare(t, line)
-		} else if signsOfLife[event] {
-			sameAsStandard[signOfLife](t, line)
 		}
 	})
 	sameAsStandard[applicationStart](t, []byte(`{"App\u0020Name":"\ud83d\ude00 \ud83d \u0000 \/ \"","User":null,"x":{"App ID":"}\\"}}`))

@@ -20,7 +20,6 @@ const (
 	maxZipMembers      = 100_000
 	maxZipListingBytes = 32 << 20
 	maxProfiles        = 10_000
-	maxExecutors       = 100_000
 	maxRunningTasks    = 1_000_000
 	maxBadLines        = 1000
 
@@ -39,7 +38,21 @@ const (
 	maxTaskFailures = 64
 	maxIdleSpans    = 16
 	maxReasons      = 8
-	maxSettings     = 1000
+	maxExecutors    = 100_000 // and as many again at one time
+	maxStageFolds   = 200
+	maxFoldedMillis = 10 * 365 * day
+	maxCodeSettings = 100
+
+	maxHeldPlanBytes  = 256 << 20 // of the queries that are open at one time
+	maxPlanObjects    = 2_000_000 // nodes and metrics of one plan
+	maxOpenQueries    = 10_000
+	maxQueries        = 200  // that keep their plans
+	maxPlanNodes      = 1000 // of all of those
+	maxShapes         = 100  // that keep totals of their own
+	maxFollowedShapes = 10_000
+	maxTablesOfShape  = 50
+	maxTurns          = 2_000_000
+	maxTenancies      = 5000
 
 	maxMessageBytes = 400
 )

@@ -3,12 +3,15 @@ package eventlog
 import (
 	"regexp"
 	"strings"
+
+	"sparkledger"
+	"sparkledger/internal/sqlplan"
 )
 
 // walkLineage notes the caches that a stage reaches, and returns the RDDs that it
 // computes. A stage lists all its narrow ancestors, even those that a filled
 // cache spares it, so the walk goes up from its last RDD and stops at such a cache.
-func (r *replay) walkLineage(info *stageInfo) []*rddInfo {
+func (r *replay) walkLineage(info *stageInfo, folded bool) []*rddInfo {
 	byID := make(map[int]*rddInfo, len(info.RDDs))
 	isParent := make(map[int]bool, len(info.RDDs))
 	for i := range info.RDDs {
@@ -38,7 +41,9 @@ func (r *replay) walkLineage(info *stageInfo) []*rddInfo {
 		}
 	}
 	for _, rdd := range reached {
-		if rdd.Level.stores() {
+		if rdd.Level.stores() && folded {
+			r.addGaps(sparkledger.GapCaches)
+		} else if rdd.Level.stores() {
 			r.cacheUsed(rdd, info, readers[rdd.ID])
 		}
 	}
@@ -50,7 +55,7 @@ func (r *replay) walkLineage(info *stageInfo) []*rddInfo {
 var pythonScope = regexp.MustCompile(`"name"\s*:\s*"\w*(?:Python|Pandas|InArrow)\w*"`)
 
 // describe says what kind of work the stage's RDDs do.
-func (s *stage) describe(computed []*rddInfo) {
+func (s *stage) describe(info *stageInfo, computed []*rddInfo) {
 	var zips, shuffles int
 	for _, rdd := range computed {
 		switch rdd.Name {
@@ -65,9 +70,39 @@ func (s *stage) describe(computed []*rddInfo) {
 			s.Python = true
 		case "FileScanRDD":
 			s.Files = true
+		default:
+			if len(rdd.Parents) == 0 && sqlplan.IsPath(rdd.Name) {
+				s.Source = sqlplan.CommonPath(strings.SplitN(rdd.Name, ",", 3))
+			}
 		}
 		mayBePython := strings.Contains(rdd.Scope, "Python") || strings.Contains(rdd.Scope, "InPandas") || strings.Contains(rdd.Scope, "InArrow")
 		s.Python = s.Python || mayBePython && pythonScope.MatchString(rdd.Scope)
 	}
 	s.Join = zips > 0 && shuffles >= 2
+	// A reader that runs over its files before any query does is looking for their schema.
+	if caller, _, _ := strings.Cut(info.Details, "\n"); strings.Contains(caller, "DataFrameReader") && (s.Files || s.Source != "") {
+		s.Purpose = sparkledger.InfersSchema
+	}
+}
+
+// noteRepeats finds the RDDs of a stage that an earlier stage computed too. The list begins with its last.
+func (r *replay) noteRepeats(s *stage, computed []*rddInfo) {
+	for _, rdd := range computed {
+		first, known := r.computedBy[rdd.ID]
+		switch {
+		case !known && len(r.computedBy) < maxCacheBlocks:
+			r.computedBy[rdd.ID] = s.ID
+			fallthrough
+		case !known || first == s.ID || rdd.Level.stores():
+			s.Repeat.Own++
+		case s.Repeat.Shared == 0:
+			s.Repeat.Stage, s.Repeat.CallSite = first, sqlplan.OwnCallSite(rdd.CallSite)
+			fallthrough
+		default:
+			s.Repeat.Shared++
+		}
+	}
+	if s.Repeat.Shared == 0 {
+		s.Repeat = sparkledger.Repeat{}
+	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // longLine is the length from which a line is dropped as it arrives, unless its
-// event is needed. Query plans can take hundreds of megabytes.
+// event is needed.
 const longLine = 1 << 20
 
 // A lineWriter cuts the text written to it into lines and replays them. Lines
@@ -50,14 +50,22 @@ func (w *lineWriter) hold(piece []byte) error {
 		return nil
 	}
 	if w.pending.Len()+len(piece) > maxLineBytes {
-		return w.tooLong(maxLineBytes)
+		// Query plans can take hundreds of megabytes.
+		name, _ := leadingEventName(w.pending.Bytes())
+		if _, isDetail := detailHandlers[string(name)]; !isDetail {
+			return w.tooLong(maxLineBytes)
+		}
+		w.replay.passOver(string(name))
+		w.dropped = w.pending.Len() + len(piece)
+		w.pending.Reset()
+		return nil
 	}
 	wasShort := w.pending.Len() < longLine
 	w.pending.Write(piece)
 	if !wasShort || w.pending.Len() < longLine {
 		return nil
 	}
-	if name, ok := leadingEventName(w.pending.Bytes()); ok && handlers[string(name)] == nil {
+	if name, ok := leadingEventName(w.pending.Bytes()); ok && handlers[string(name)] == nil && detailHandlers[string(name)].handle == nil {
 		w.dropped = w.pending.Len()
 		w.pending.Reset()
 	} else if !ok && w.replay.events == 0 {

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/sparkconf"
 )
 
 // A replay builds a run from its events, in the order of the log. This file has
@@ -19,20 +21,30 @@ type replay struct {
 	options Options
 	run     sparkledger.Run
 
-	start    applicationStart
-	standIn  applicationStart // from the environment, should the start be missing
-	end      int64
-	earliest int64
-	clock    int64 // the latest time that any event has given
+	start     applicationStart
+	standIn   applicationStart // from the environment, should the start be missing
+	end       int64
+	clock     clock
+	compacted bool
 
 	lastJobFailed bool
 	exitCode      int
 
-	executors map[string]*executor // every id that an event has named
-	arrivals  []*executor
+	executors     map[string]*executor // every id that an event has named
+	arrivals      []*executor
+	executorFolds map[foldKey]sparkledger.ExecutorFold
+	digests       digests
+
+	jobs        []*job
+	openJobs    map[int]*job
+	jobOfStage  map[int]*job
+	startedJobs int
+	queries     queries
 
 	stages     map[stageKey]*stage
 	submitted  []*stage
+	stageFolds map[string]*stage
+	computedBy map[int]int // the stage that first computed each RDD
 	running    map[int64]runningTask
 	unresolved map[partitionKey][]failureRef
 	endedTasks int
@@ -52,39 +64,21 @@ type replay struct {
 func newReplay(options Options) *replay {
 	return &replay{
 		options:    options,
-		run:        sparkledger.Run{Origin: sparkledger.FromEventLog, Settings: sparkledger.Settings{}},
+		run:        sparkledger.Run{Origin: sparkledger.FromEventLog, Decoder: Decoder, Settings: sparkledger.Settings{}},
 		executors:  map[string]*executor{},
 		stages:     map[stageKey]*stage{},
 		running:    map[int64]runningTask{},
 		unresolved: map[partitionKey][]failureRef{},
 		caches:     map[int]*cache{},
+
+		executorFolds: map[foldKey]sparkledger.ExecutorFold{},
+		stageFolds:    map[string]*stage{},
+		computedBy:    map[int]int{},
+		openJobs:      map[int]*job{},
+		jobOfStage:    map[int]*job{},
+		queries:       queries{open: map[int64]*query{}, userOfGroup: map[string]string{}},
 	}
 }
-
-// lastPlausibleTime is the start of the year 2200, in milliseconds.
-const lastPlausibleTime = 7_258_118_400_000
-
-// at notes the time of an event and returns it. An event without a plausible
-// time is taken to have happened with the one before it.
-func (r *replay) at(millis int64) int64 {
-	if millis <= 0 || millis > lastPlausibleTime {
-		return r.clock
-	}
-	r.clock = max(r.clock, millis)
-	if r.earliest == 0 || millis < r.earliest {
-		r.earliest = millis
-	}
-	return millis
-}
-
-func timeOf(millis int64) time.Time {
-	if millis <= 0 || millis > lastPlausibleTime {
-		return time.Time{}
-	}
-	return time.UnixMilli(millis).UTC()
-}
-
-func durationOf(millis int64) time.Duration { return time.Duration(max(millis, 0)) * time.Millisecond }
 
 func (r *replay) addGaps(gaps ...sparkledger.Gap) {
 	for _, gap := range gaps {
@@ -113,17 +107,12 @@ func (r *replay) applicationStarted(e *applicationStart) {
 
 func (r *replay) applicationEnded(e *applicationEnd) {
 	r.run.Complete = true
-	r.end = r.at(e.Time)
+	r.end = r.happens(e.Time)
 	r.exitCode = e.ExitCode
 }
 
-func (r *replay) jobEnded(e *jobEnd) {
-	r.at(e.Time)
-	r.lastJobFailed = e.Result.Result == "JobFailed"
-}
-
-func (r *replay) sawSignOfLife(e *signOfLife) {
-	r.at(cmp.Or(e.JobSubmitted, e.QueryTime))
+func (r *replay) streamRan(e *streamEvent) {
+	r.run.Stream = true
 	if t, err := time.Parse(time.RFC3339, cmp.Or(e.StreamIdle, e.Progress.Time)); err == nil {
 		r.at(t.UnixMilli())
 	}
@@ -134,15 +123,37 @@ func (r *replay) environmentUpdated(e *environmentUpdate) {
 		return
 	}
 	r.run.Settings = KeepSettings(e.Spark, r.options)
-	maps.Copy(r.run.Settings, yarnSettings(e.Hadoop, ""))
+	maps.Copy(r.run.Settings, sparkconf.YARNValues(e.Hadoop, ""))
+	r.addLabels(e.Spark)
+	r.addLabels(e.System)
+	r.run.Stream = r.run.Stream || r.run.Settings.Bool(sparkconf.StreamingDynamic, false)
+	if r.excludes("SparkListenerExecutorRemoved") {
+		r.addGaps(sparkledger.GapRemovals)
+	}
+	if r.excludes("SparkListenerExecutorAdded") {
+		r.addGaps(sparkledger.GapExecutors)
+	}
+	if r.excludes(sqlEvent+"SQLExecutionStart") || r.excludes(sqlEvent+"SQLAdaptiveExecutionUpdate") {
+		r.addGaps(sparkledger.GapQueries)
+	}
 	started, _ := strconv.ParseInt(e.Spark["spark.app.startTime"], 10, 64)
 	r.standIn = applicationStart{
 		ID:      e.Spark["spark.app.id"],
 		Attempt: cmp.Or(e.Spark["spark.app.attempt.id"], e.Spark["spark.yarn.app.attemptId"]),
 		Name:    e.Spark["spark.app.name"],
-		User:    e.System.User,
+		User:    e.System["user.name"],
 		Time:    started,
 	}
+}
+
+// excludes reports whether Spark was told to leave an event out of the log.
+func (r *replay) excludes(event string) bool {
+	for pattern := range strings.SplitSeq(r.run.Settings[sparkconf.ExcludedEvents], ",") {
+		if pattern = strings.TrimSpace(pattern); pattern != "" && strings.HasSuffix(event, pattern) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *replay) profileAdded(e *resourceProfileAdded) {
@@ -172,14 +183,14 @@ func (r *replay) finish() *sparkledger.Run {
 	if start == (applicationStart{}) {
 		start = r.standIn
 		r.at(start.Time)
-		start.Time = r.earliest
+		start.Time = r.clock.earliest
 	}
 	start.ID = cmp.Or(start.ID, r.standIn.ID)
-	start.Time = cmp.Or(start.Time, r.earliest)
+	start.Time = cmp.Or(start.Time, r.clock.earliest)
 	if start.ID == "" || start.Time == 0 {
 		return nil
 	}
-	r.end = max(cmp.Or(r.end, r.clock), start.Time)
+	r.settleEnd(start.Time)
 
 	run := r.run
 	run.AppID, run.Attempt = scrub.Text(start.ID, scrub.LabelBytes), scrub.Text(start.Attempt, scrub.LabelBytes)
@@ -187,9 +198,12 @@ func (r *replay) finish() *sparkledger.Run {
 	run.Start, run.End = timeOf(start.Time), timeOf(r.end)
 	run.Failed = r.lastJobFailed || r.exitCode != 0
 	r.closeRunningTasks()
+	run.FoldedExecutors = r.finishFolds()
 	run.Executors = r.finishExecutors()
+	run.Jobs = r.finishJobs()
 	run.Stages = r.finishStages()
 	run.Caches = r.finishCaches()
+	r.finishQueries(&run)
 	run.Gaps = slices.Sorted(slices.Values(r.run.Gaps))
 	return &run
 }

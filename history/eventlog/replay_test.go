@@ -162,16 +162,16 @@ func TestAFailureNamesAMemoryErrorAmongItsCauses(t *testing.T) {
 		"ArrayMemoryError: Unable to allocate 8": {
 			Class: "PythonException", Description: strings.Repeat("x\n", 500) + "numpy._ArrayMemoryError: Unable to allocate 8"},
 	} {
-		if got := failureMessage(&end); !strings.Contains(got, want) {
+		if got := new(replay).failureMessage(&end); !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}
 	}
 	oom := taskEndReason{Class: "java.lang.OutOfMemoryError", Description: "Java heap space", StackTrace: "java.lang.OutOfMemoryError: Java heap space\n" + frames}
-	expect.Equal(t, failureMessage(&oom), "java.lang.OutOfMemoryError: Java heap space")
+	expect.Equal(t, new(replay).failureMessage(&oom), "java.lang.OutOfMemoryError: Java heap space")
 
 	// Source code in a traceback may mention the error without having met it.
 	handled := taskEndReason{Class: "PythonException", Description: strings.Repeat("x\n", 500) + traceback + "KeyError: 1"}
-	if got := failureMessage(&handled); strings.Contains(got, "MemoryError") {
+	if got := new(replay).failureMessage(&handled); strings.Contains(got, "MemoryError") {
 		t.Errorf("got %q", got)
 	}
 }

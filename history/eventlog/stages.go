@@ -13,11 +13,15 @@ type stageKey struct{ id, attempt int }
 // A stage is the summary of one stage attempt, and what it takes to build it.
 type stage struct {
 	sparkledger.Stage
-	completed int64
+	completed           int64
+	query               int64
+	launches            int32
+	firstTask, lastTask int64
+	beyondLimit         bool // it is folded once it completes
 
 	// These are let go once the stage completes.
 	warmFrom map[*executor]int64 // tasks launched from then on are not cold
-	samples  struct{ millis, coldMillis, bytes, records []int64 }
+	samples  samples
 }
 
 func (r *replay) stageSubmitted(event *stageEvent) {
@@ -26,8 +30,8 @@ func (r *replay) stageSubmitted(event *stageEvent) {
 	if info.Submitted == 0 && r.run.SparkAtLeast(2, 2) {
 		return
 	}
-	if s := r.stage(info); s != nil {
-		s.SQL = event.Properties.Execution != ""
+	if s := r.stage(info); s != nil && event.Properties.Execution != "" {
+		s.SQL, s.query, s.Purpose = true, executionID(event.Properties.Execution), ""
 	}
 }
 
@@ -37,7 +41,7 @@ func (r *replay) stageCompleted(event *stageEvent) {
 		return
 	}
 	s := r.stage(info)
-	now := r.at(info.Completed)
+	now := r.happens(info.Completed)
 	r.noteCacheSizes(info.RDDs)
 	if s == nil {
 		return
@@ -46,18 +50,24 @@ func (r *replay) stageCompleted(event *stageEvent) {
 		s.Start = timeOf(r.at(info.Submitted))
 	}
 	s.completed = now
-	s.Failure = scrub.Text(info.Failure, scrub.ReasonBytes)
-	s.settleMedians()
+	s.Failure = r.digests.of(info.Failure, scrub.ReasonBytes)
+	s.summarise()
+	if q := r.queries.open[s.query]; q != nil {
+		q.noteStage(s, info.Accumulators)
+	}
+	if s.beyondLimit {
+		r.foldStage(s)
+	}
 }
 
-// stage finds or starts a stage. It is nil once the run has too many to keep.
+// stage finds or starts a stage. It is nil while too many are running to follow.
 func (r *replay) stage(info *stageInfo) *stage {
 	key := stageKey{info.ID, info.Attempt}
 	if s := r.stages[key]; s != nil {
 		return s
 	}
 	now := r.at(info.Submitted)
-	if len(r.submitted) == maxStages {
+	if len(r.stages) >= 2*maxStages {
 		r.addGaps(sparkledger.GapStages, sparkledger.GapCaches)
 		return nil
 	}
@@ -67,42 +77,38 @@ func (r *replay) stage(info *stageInfo) *stage {
 		Name:    scrub.Text(info.Name, scrub.LabelBytes),
 		Start:   timeOf(now),
 		Tasks:   info.Tasks,
-	}}
-	s.describe(r.walkLineage(info))
-	r.stages[key] = s
-	r.submitted = append(r.submitted, s)
+	}, query: sparkledger.NoQuery, beyondLimit: len(r.submitted) >= maxStages}
+	if len(info.Parents) > 0 {
+		s.Parents = slices.Sorted(slices.Values(info.Parents))
+	}
+	computed := r.walkLineage(info, s.beyondLimit)
+	s.describe(info, computed)
+	r.run.Barrier = r.run.Barrier || slices.ContainsFunc(computed, func(rdd *rddInfo) bool { return rdd.Barrier })
+	if j := r.jobOfStage[s.ID]; j != nil {
+		if s.query = j.Query; info.Attempt == 0 && !s.beyondLimit {
+			j.Stages = append(j.Stages, s.ID)
+		}
+		if j.listing != "" {
+			s.Purpose, s.Source = sparkledger.ListsFiles, j.listing
+		}
+	}
+	if r.stages[key] = s; !s.beyondLimit {
+		r.noteRepeats(s, computed)
+		r.submitted = append(r.submitted, s)
+	}
 	return s
-}
-
-// settleMedians works out the medians once. A task that succeeds after its stage
-// has completed still adds to the totals.
-func (s *stage) settleMedians() {
-	if len(s.samples.millis) > 0 {
-		s.MedianTime = durationOf(lowerMedian(s.samples.millis))
-		s.MedianColdTime = durationOf(lowerMedian(s.samples.coldMillis))
-		s.MedianBytes = lowerMedian(s.samples.bytes)
-		s.MedianRecords = lowerMedian(s.samples.records)
-	}
-	s.samples, s.warmFrom = stage{}.samples, nil
-}
-
-func lowerMedian(values []int64) int64 {
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
 }
 
 func (r *replay) finishStages() []sparkledger.Stage {
 	var stages []sparkledger.Stage
 	var planned, missing int
 	for _, s := range r.submitted {
-		s.settleMedians()
+		s.summarise()
+		s.FirstTask, s.LastTask = timeOf(min(s.firstTask, r.end)), timeOf(min(s.lastTask, r.end))
 		s.End = timeOf(cmp.Or(s.completed, r.end))
 		stages = append(stages, s.Stage)
 		// A later attempt can complete on the strength of an earlier one's tasks.
-		if s.completed != 0 && s.Failure == "" && s.Attempt == 0 {
+		if s.completed != 0 && s.Failure == "" && s.Attempt == 0 && s.Folded == 0 {
 			planned += s.Tasks
 			missing += max(s.Tasks-s.Succeeded, 0)
 		}

@@ -2,12 +2,11 @@ package eventlog
 
 import (
 	"cmp"
-	"regexp"
-	"strings"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
 )
 
 // A runningTask has started and not ended. If it never ends, it still kept its
@@ -16,6 +15,7 @@ type runningTask struct {
 	executor *executor
 	stage    stageKey
 	launched int64
+	rank     int32
 }
 
 // A partitionKey names a partition across the attempts of its stage. Old logs
@@ -40,11 +40,12 @@ type failureRef struct {
 }
 
 func (r *replay) taskStarted(task *taskEvent) {
-	r.running[task.Info.ID] = runningTask{
-		executor: r.executor(task.Info.Executor),
-		stage:    stageKey{task.Stage, task.StageAttempt},
-		launched: r.at(task.Info.Launched),
+	started := runningTask{executor: r.executor(task.Info.Executor), stage: stageKey{task.Stage, task.StageAttempt}, launched: r.happens(task.Info.Launched)}
+	if s := r.stages[started.stage]; s != nil {
+		started.rank = s.launches
+		s.launches++
 	}
+	r.running[task.Info.ID] = started
 	if len(r.running) > maxRunningTasks {
 		r.stop = tooMany(maxRunningTasks, "tasks running at once")
 	}
@@ -60,26 +61,34 @@ func (r *replay) taskEnded(task *taskEvent) {
 		return
 	}
 	r.endedTasks++
+	started, wasStarted := r.running[task.Info.ID]
 	delete(r.running, task.Info.ID)
 	launched := r.at(task.Info.Launched)
-	span := interval{launched, max(r.at(task.Info.Finished), launched)}
+	span := interval{launched, max(r.happens(task.Info.Finished), launched)}
 	e := r.executor(task.Info.Executor)
 	e.ranTask(span)
 	e.raisePeaks(&task.Peaks)
-	e.addReason(task.End.LossReason)
+	r.addReason(e, task.End.LossReason)
+	if s != nil {
+		s.firstTask, s.lastTask = min(cmp.Or(s.firstTask, span.start), span.start), max(s.lastTask, span.end)
+		if !wasStarted {
+			started.rank = int32(s.Succeeded)
+		}
+	}
 
 	switch {
+	case s == nil && len(r.stageFolds) > 0: // it outlasted a stage that is folded
 	case s == nil:
 		r.addGaps(sparkledger.GapStages)
 	case task.End.Reason == "Success":
-		s.addSuccess(task, e, span)
+		s.addSuccess(task, e, span, started.rank)
 		r.resolveFailures(task, e)
 	case task.End.Reason != "TaskKilled" && task.End.Reason != "TaskCommitDenied":
 		r.addFailure(s, task, e, span)
 	}
 }
 
-func (s *stage) addSuccess(event *taskEvent, e *executor, span interval) {
+func (s *stage) addSuccess(event *taskEvent, e *executor, span interval, rank int32) {
 	m := &event.Metrics
 	shuffled := m.ShuffleRead.RemoteBytes + m.ShuffleRead.LocalBytes
 	task := sparkledger.Task{
@@ -94,7 +103,7 @@ func (s *stage) addSuccess(event *taskEvent, e *executor, span interval) {
 	}
 	if s.completed == 0 {
 		task.Cold = s.isCold(e, span)
-		s.sample(&task)
+		s.samples.add(&task, rank)
 	}
 
 	s.Succeeded++
@@ -137,19 +146,6 @@ func (s *stage) isCold(e *executor, span interval) bool {
 	return true
 }
 
-func (s *stage) sample(task *sparkledger.Task) {
-	samples := &s.samples
-	if len(samples.millis) == maxSamples {
-		return
-	}
-	samples.millis = append(samples.millis, task.Time.Milliseconds())
-	samples.bytes = append(samples.bytes, task.Bytes)
-	samples.records = append(samples.records, task.Records)
-	if task.Cold {
-		samples.coldMillis = append(samples.coldMillis, task.Time.Milliseconds())
-	}
-}
-
 func (r *replay) addFailure(s *stage, task *taskEvent, e *executor, span interval) {
 	s.FailedTasks++
 	s.FailedTime += durationOf(span.length())
@@ -163,7 +159,7 @@ func (r *replay) addFailure(s *stage, task *taskEvent, e *executor, span interva
 		Executor:  e.ID,
 		Span:      span.span(),
 		Reason:    scrub.Text(task.End.Reason, scrub.LabelBytes),
-		Message:   failureMessage(&task.End),
+		Message:   r.failureMessage(&task.End),
 	})
 }
 
@@ -178,27 +174,13 @@ func (r *replay) resolveFailures(task *taskEvent, e *executor) {
 	delete(r.unresolved, key)
 }
 
-var memoryError = regexp.MustCompile(`[\w.]*MemoryError\b(?:: [\w ]{1,60})?`)
-
 // failureMessage words a failure. An exception that wraps a memory error, as
 // "Task failed while writing rows" often does, also names that error.
-func failureMessage(end *taskEndReason) string {
+func (r *replay) failureMessage(end *taskEndReason) string {
 	if end.Class == "" {
-		return scrub.Text(cmp.Or(end.LossReason, end.Message), maxMessageBytes)
+		return r.digests.of(cmp.Or(end.LossReason, end.Message), maxMessageBytes)
 	}
-	message := scrub.Text(strings.TrimSuffix(end.Class+": "+end.Description, ": "), maxMessageBytes)
-	for line := range strings.Lines(end.Description + "\n" + end.StackTrace) {
-		isFrame := strings.HasPrefix(line, "\tat ") || strings.HasPrefix(line, "    ")
-		if isFrame || !strings.Contains(line, "MemoryError") {
-			continue
-		}
-		cause := scrub.Text(memoryError.FindString(line), scrub.LabelBytes)
-		if !strings.Contains(message, cause) {
-			message += "; caused by " + cause
-		}
-		break
-	}
-	return message
+	return r.digests.of(failure.Thrown(end.Class, end.Description, end.StackTrace), maxMessageBytes)
 }
 
 // closeRunningTasks ends the tasks that no event ended: with their stage, their

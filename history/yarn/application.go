@@ -7,6 +7,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
 )
 
 // listedApplication has only the fields that we need, since the form of some
@@ -24,7 +25,6 @@ type listedApplication struct {
 	NumNonAMContainerPreempted, NumAMContainerPreempted int
 }
 
-// The diagnostics of a kill end in a dump of command lines, which is best cut off.
 const longestDiagnostics = 1000
 
 func (a listedApplication) application() sparkledger.Application {
@@ -32,7 +32,7 @@ func (a listedApplication) application() sparkledger.Application {
 		ID: a.ID, Name: scrub.Text(a.Name, scrub.NameBytes), User: a.User, Queue: a.Queue,
 		Type:        a.ApplicationType,
 		FinalStatus: a.FinalStatus,
-		Diagnostics: scrub.Text(a.Diagnostics, longestDiagnostics),
+		Diagnostics: failure.Digest(a.Diagnostics, longestDiagnostics),
 		Finished:    a.FinishedTime > 0,
 
 		MiBSeconds:          max(a.MemorySeconds, 0),

@@ -45,7 +45,8 @@ type Config struct {
 	Jobs     []Job            `toml:"job"`
 	Actions  Actions          `toml:"actions"`
 	Snoozes  []Snooze         `toml:"snooze"`
-	Rules    rules.Thresholds `toml:"rules"`
+	Limits   limits           `toml:"rules"`
+	Rules    rules.Thresholds `toml:"-"`
 	Mail     Mail             `toml:"mail"`
 
 	zone   *time.Location
@@ -144,7 +145,7 @@ func (c *Config) validate() error {
 		validateEach("job", c.Jobs, (*Job).validate),
 		inTable("actions", c.Actions.validate()),
 		validateEach("snooze", c.Snoozes, c.validateSnooze),
-		inTable("rules", c.Rules.Validate()),
+		inTable("rules", c.Limits.apply(&c.Rules)),
 		inTable("mail", c.validateMail()),
 	)
 }

@@ -91,7 +91,7 @@ func places(text []byte) []place {
 	return found
 }
 
-var leadingKey = regexp.MustCompile(`^[\w.]+`)
+var leadingKey = regexp.MustCompile(`^[\w.-]+`)
 
 // valueError adds the line of the key that err starts with, else of its table.
 func valueError(name string, text []byte, err error) error {

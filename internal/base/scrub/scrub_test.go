@@ -32,6 +32,8 @@ func TestSecretsAreRemoved(t *testing.T) {
 		"curl -u etl:hunter2 host":                                                  "curl -u [redacted] host",
 		"sent Bearer hunter2hunter2":                                                "sent Bearer [redacted]",
 		"job.py --db-password hunter2 --day 3":                                      "job.py --db-password [redacted] --day 3",
+		"job.py --db-pass hunter2":                                                  "job.py --db-pass [redacted]",
+		"['--password', 'hunter2']":                                                 "['--password', [redacted]]",
 		"OPTIONS (user 'etl', password 'hunter2')":                                  "OPTIONS (user 'etl', password [redacted])",
 		"key AKIAIOSFODNN7EXAMPLE is unknown":                                       "key [redacted] is unknown",
 		"eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln expired":                               "[redacted] expired",
@@ -58,22 +60,6 @@ func TestOrdinaryTextStays(t *testing.T) {
 	} {
 		if got := Text(text, 1000); got != text {
 			t.Errorf("got  %s\nwant %s", got, text)
-		}
-	}
-}
-
-func TestShorteningKeepsTheCauses(t *testing.T) {
-	causes := []string{
-		"Exit status: -104", "14.2 GB of 14 GB physical memory used", "30.1 GB of 29.4 GB virtual memory used",
-		"is running 1234B beyond the 'PHYSICAL' memory limit", "java.lang.OutOfMemoryError: GC overhead limit exceeded",
-		"termination reason: OOMKilled", "released on a *lost* node",
-	}
-	noise := strings.Repeat("|- 4242 java -cp 宽表.jar\n", 300)
-	text := "Container from a bad node. " + noise + strings.Join(causes, ".\n"+noise+"Exit status: -104.\n")
-	got := Text(text, 800)
-	for _, cause := range append(causes, "Container from a bad node") {
-		if strings.Count(got, cause) != 1 {
-			t.Errorf("%q should be in %q once", cause, got)
 		}
 	}
 }

@@ -35,10 +35,10 @@ var secrets = []secret{
 	{wordSigns, regexp.MustCompile(`(?i)(` + secretKey + endQuote + `\s*(?:=>?|%3D)\s*)` + secretValue), ""},
 	// Before a colon the key must end with its word: Token.scala:41 is a call site.
 	{wordSigns, regexp.MustCompile(`(?i)(` + secretWord + endQuote + `\s*(?::|->)\s*)` + secretValue), ""},
-	{wordSigns, regexp.MustCompile(`(?i)(--[\w.-]*` + secretKey + `\s+)` + secretValue), ""},
+	{wordSigns, regexp.MustCompile(`(?i)(--[\w.-]*(?:` + secretKey + `|\bpass)\s+)` + secretValue), ""},
 	{wordSigns, regexp.MustCompile(`(?i)((?:` + secretWord + `|identified by)\s+)(?:` + quoted + `)`), ""},
-	// A pair, as Python prints it, and XML.
-	{wordSigns, regexp.MustCompile(`(?i)(\(\s*u?["'][\w.-]*` + secretKey + `["']\s*,\s*u?)(?:` + quoted + `)`), ""},
+	// A pair or a list of arguments, as Python prints them, and XML.
+	{wordSigns, regexp.MustCompile(`(?i)([(\[,]\s*u?["'][\w.-]*` + secretKey + `["']\s*,\s*u?)(?:` + quoted + `)`), ""},
 	{wordSigns, regexp.MustCompile(`(?i)(<[\w.-]*` + secretKey + `>|` + secretKey + `</name>\s*<value>)[^<]+`), ""},
 	{[]string{"curl"}, regexp.MustCompile(`(\s(?:-u|--user)\s+)\S+:\S+`), ""},
 	{[]string{"bearer"}, regexp.MustCompile(`(?i)(\bBearer\s+)[\w.~+/=-]{8,}`), ""},

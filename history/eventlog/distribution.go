@@ -1,0 +1,94 @@
+package eventlog
+
+import (
+	"slices"
+	"time"
+
+	"sparkledger"
+)
+
+const (
+	mostListedTasks = 32
+	quantileSteps   = 16
+	mostLateTasks   = 12
+)
+
+// samples holds a running stage's successful tasks, in order of their ends.
+type samples struct {
+	millis, coldMillis, bytes, records []int64
+	ranks                              []int32 // the tasks of the stage that were launched before each
+}
+
+func (s *samples) add(task *sparkledger.Task, rank int32) {
+	if len(s.millis) == maxSamples {
+		return
+	}
+	s.millis, s.ranks = append(s.millis, task.Time.Milliseconds()), append(s.ranks, rank)
+	s.bytes, s.records = append(s.bytes, task.Bytes), append(s.records, task.Records)
+	if task.Cold {
+		s.coldMillis = append(s.coldMillis, task.Time.Milliseconds())
+	}
+}
+
+// summarise works out the medians and the distribution once. A task that succeeds
+// after its stage has completed still adds to the totals.
+func (s *stage) summarise() {
+	if len(s.samples.millis) > 0 {
+		launched := s.samples.inLaunchOrder()
+		s.MedianTime = durationOf(lowerMedian(s.samples.millis))
+		s.MedianColdTime = durationOf(lowerMedian(s.samples.coldMillis))
+		s.MedianBytes = lowerMedian(s.samples.bytes)
+		s.MedianRecords = lowerMedian(s.samples.records)
+		if s.TaskTimes = launched; len(launched) > mostListedTasks {
+			s.TaskTimes, s.LateTasks = quantiles(s.samples.millis), lateTasks(launched)
+		}
+	}
+	s.samples, s.warmFrom = samples{}, nil
+}
+
+func (s *samples) inLaunchOrder() []time.Duration {
+	order := make([]uint64, len(s.millis))
+	for i, rank := range s.ranks {
+		order[i] = uint64(rank)<<32 | uint64(i)
+	}
+	slices.Sort(order)
+	times := make([]time.Duration, len(order))
+	for i, key := range order {
+		times[i] = durationOf(s.millis[uint32(key)])
+	}
+	return times
+}
+
+// lowerMedian sorts its values.
+func lowerMedian(values []int64) int64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
+
+func quantiles(sorted []int64) []time.Duration {
+	times := make([]time.Duration, quantileSteps+1)
+	for i := range times {
+		times[i] = durationOf(sorted[i*(len(sorted)-1)/quantileSteps])
+	}
+	return times
+}
+
+// lateTasks lists the tasks that no later one outlasted: on any number of slots, one of them ends last.
+func lateTasks(launched []time.Duration) []sparkledger.LateTask {
+	var late []sparkledger.LateTask
+	for rank, length := range slices.Backward(launched) {
+		if len(late) == 0 || length > late[len(late)-1].Time {
+			late = append(late, sparkledger.LateTask{Rank: rank, Time: length})
+		}
+	}
+	if len(late) > mostLateTasks {
+		for i := range mostLateTasks {
+			late[i] = late[i*(len(late)-1)/(mostLateTasks-1)]
+		}
+		late = slices.Clone(late[:mostLateTasks])
+	}
+	return late
+}

@@ -1,0 +1,88 @@
+package eventlog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"sparkledger"
+)
+
+// This file keeps the totals of the stages and executors that a long stream or
+// notebook has beyond the limits, in bounded memory.
+
+// foldStage adds a stage to the one that stands for all later ones of its name.
+func (r *replay) foldStage(s *stage) {
+	name := s.Name
+	if r.stageFolds[name] == nil && len(r.stageFolds) >= maxStageFolds {
+		name = ""
+	}
+	fold := r.stageFolds[name]
+	if fold == nil {
+		fold = &stage{Stage: sparkledger.Stage{ID: s.ID, Name: name, Start: s.Start, SQL: s.SQL}, query: sparkledger.NoQuery}
+		r.stageFolds[name], r.submitted = fold, append(r.submitted, fold)
+	}
+	fold.completed = max(fold.completed, cmp.Or(s.completed, r.end))
+	fold.Python = fold.Python || s.Python
+	fold.PeakTaskMemory = max(fold.PeakTaskMemory, s.PeakTaskMemory)
+	for sum, n := range map[*int]int{
+		&fold.Folded: 1, &fold.Tasks: s.Tasks, &fold.Succeeded: s.Succeeded, &fold.SpilledTasks: s.SpilledTasks,
+		&fold.FailedTasks: s.FailedTasks, &fold.RedoneTasks: s.RedoneTasks,
+	} {
+		*sum += n
+	}
+	for sum, d := range map[*time.Duration]time.Duration{
+		&fold.TaskTime: s.TaskTime, &fold.RunTime: s.RunTime, &fold.CPUTime: s.CPUTime, &fold.GCTime: s.GCTime, &fold.FailedTime: s.FailedTime,
+	} {
+		*sum += d
+	}
+	for sum, n := range map[*int64]int64{
+		&fold.InputBytes: s.InputBytes, &fold.OutputBytes: s.OutputBytes, &fold.ShuffleReadBytes: s.ShuffleReadBytes,
+		&fold.ShuffleWriteBytes: s.ShuffleWriteBytes, &fold.MemorySpillBytes: s.MemorySpillBytes, &fold.DiskSpillBytes: s.DiskSpillBytes,
+	} {
+		*sum += n
+	}
+	fold.Failures = append(fold.Failures, s.Failures[:min(len(s.Failures), maxTaskFailures-len(fold.Failures))]...)
+	delete(r.stages, stageKey{s.ID, s.Attempt})
+}
+
+type foldKey struct {
+	hour           int64
+	cores, profile int
+}
+
+// foldExecutor adds an executor's lifetime to the hours that it spans.
+func (r *replay) foldExecutor(e *executor, end int64) {
+	const hour = 60 * 60 * 1000
+	for start := e.added; start == e.added || start < min(end, e.added+maxFoldedMillis); start = start/hour*hour + hour {
+		key := foldKey{start / hour * hour, e.Cores, e.Profile}
+		fold := r.executorFolds[key]
+		fold.Span, fold.Cores, fold.Profile = interval{key.hour, key.hour + hour}.span(), e.Cores, e.Profile
+		if fold.Held += durationOf(min(end, key.hour+hour) - start); start == e.added {
+			fold.Added++
+		}
+		r.executorFolds[key] = fold
+	}
+	if len(r.executorFolds) > maxExecutors {
+		r.stop = tooMany(maxExecutors, "hours of folded executors")
+	}
+	delete(r.executors, e.ID)
+}
+
+// finishFolds folds what was still open at the end.
+func (r *replay) finishFolds() (folds []sparkledger.ExecutorFold) {
+	for _, key := range slices.SortedFunc(maps.Keys(r.stages), func(a, b stageKey) int { return cmp.Or(a.id-b.id, a.attempt-b.attempt) }) {
+		if s := r.stages[key]; s.beyondLimit {
+			r.foldStage(s)
+		}
+	}
+	for _, e := range r.executors {
+		if e.beyondLimit {
+			r.foldExecutor(e, r.end)
+		}
+	}
+	return slices.SortedFunc(maps.Values(r.executorFolds), func(a, b sparkledger.ExecutorFold) int {
+		return cmp.Or(a.Span.Start.Compare(b.Span.Start), a.Cores-b.Cores, a.Profile-b.Profile)
+	})
+}

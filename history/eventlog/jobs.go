@@ -1,0 +1,91 @@
+package eventlog
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+
+	json "github.com/goccy/go-json"
+
+	"sparkledger"
+	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/sqlplan"
+)
+
+// A job is one that has started. Those past the limit are followed, but not kept.
+type job struct {
+	sparkledger.Job
+	listed  []int  // the ids of all its stages, skipped ones too
+	listing string // the folder whose files it lists, if that is what it does
+}
+
+var listingJob = regexp.MustCompile(`^Listing leaf files and directories for \d+ paths:<br/>`)
+
+func (r *replay) jobStarted(line []byte) error {
+	var event jobStart
+	if err := json.Unmarshal(line, &event); err != nil {
+		return err
+	}
+	if r.startedJobs++; r.startedJobs == 1 {
+		var first struct{ Properties map[string]string }
+		if json.Unmarshal(line, &first) == nil {
+			r.addLabels(first.Properties)
+		}
+	}
+	p := &event.Properties
+	j := &job{listed: event.Stages, Job: sparkledger.Job{ID: event.ID, Query: executionID(p.Execution), Span: sparkledger.Span{Start: timeOf(r.happens(event.Time))}}}
+	if head := listingJob.FindString(p.Description); head != "" {
+		j.listing = sqlplan.CommonPath(strings.SplitN(p.Description[len(head):], "<br/>", 3))
+	}
+	if q := r.queries.open[j.Query]; q != nil {
+		q.user = scrub.Text(cmp.Or(p.KyuubiUser, r.queries.userOfGroup[p.Group], p.User, q.user), scrub.LabelBytes)
+	}
+	r.run.Stream = r.run.Stream || p.StreamQuery != "" || p.StreamBatch != ""
+
+	if len(r.openJobs) < maxStages {
+		r.openJobs[j.ID] = j
+		for _, id := range j.listed {
+			r.jobOfStage[id] = j
+		}
+	}
+	if len(r.jobs) < maxStages {
+		r.jobs = append(r.jobs, j)
+	}
+	return nil
+}
+
+func executionID(text string) int64 {
+	if id, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return id
+	}
+	return sparkledger.NoQuery
+}
+
+func (r *replay) jobEnded(event *jobEnd) {
+	now := r.happens(event.Time)
+	// Stopping a stream or a session cancels its jobs, and so does a failure elsewhere.
+	if failed := event.Result.Result == "JobFailed"; !failed || !failure.Cancelled(event.Result.Exception.Message) {
+		r.lastJobFailed = failed
+	}
+	if j := r.openJobs[event.ID]; j != nil {
+		for _, id := range j.listed {
+			if r.jobOfStage[id] == j {
+				delete(r.jobOfStage, id)
+			}
+		}
+		j.Span.End, j.listed = timeOf(now), nil
+		delete(r.openJobs, event.ID)
+	}
+}
+
+func (r *replay) finishJobs() (jobs []sparkledger.Job) {
+	run := sparkledger.Span{End: timeOf(r.end)}
+	for _, j := range r.jobs {
+		j.Span.End = cmp.Or(j.Span.End, run.End)
+		j.Span = j.Span.Clip(run)
+		jobs = append(jobs, j.Job)
+	}
+	return jobs
+}

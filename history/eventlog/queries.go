@@ -1,0 +1,213 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	json "github.com/goccy/go-json"
+
+	"sparkledger"
+	"sparkledger/internal/platform"
+	"sparkledger/internal/sqlplan"
+)
+
+// queries follows a run's SQL executions.
+type queries struct {
+	open        map[int64]*query
+	heldBytes   int // of the open ones' plans
+	userOfGroup map[string]string
+	reader      sqlplan.Reader
+
+	kept      []sparkledger.Query
+	keptNodes int
+	totals    queryTotals
+}
+
+// A query is one that has not ended.
+type query struct {
+	sparkledger.Query
+	start, end int64
+	user, node string // who ran it, and the dbt model
+	// plan is the latest plan's JSON. Adaptive execution logs it again at each step, so only the last is decoded.
+	plan      []byte
+	values    map[int64]*sqlplan.Value
+	stageTime map[int]int64
+}
+
+var planKey = []byte(`"sparkPlanInfo":`)
+
+// splitPlan parts an event into what comes before its plan's text, and its tree with what follows.
+// Within a string a quote is escaped, so the keys cannot be found anywhere else.
+func splitPlan(line []byte) (head, tree []byte) {
+	at := bytes.Index(line, planKey)
+	if at < 0 {
+		return line, nil
+	}
+	if text := bytes.Index(line[:at], []byte(`,"physicalPlanDescription":`)); text >= 0 && bytes.Contains(line[:text], []byte(`"executionId":`)) {
+		return append(line[:text:text], '}'), line[at:]
+	}
+	return line, line[at:]
+}
+
+func (r *replay) queryStarted(line []byte) error {
+	head, tree := splitPlan(line)
+	var event queryStart
+	if err := json.Unmarshal(head, &event); err != nil {
+		return err
+	}
+	// Spark writes the time and the settings after the plan.
+	if at := bytes.LastIndex(tree, []byte(`,"time":`)); at >= 0 && len(head) < len(line) {
+		if err := json.Unmarshal(append([]byte("{"), tree[at+1:]...), &event); err != nil {
+			return err
+		}
+	}
+	r.noteCodeSettings(event.Modified)
+	if len(r.queries.open) == maxOpenQueries {
+		r.endQuery(r.queries.open[slices.Min(slices.Collect(maps.Keys(r.queries.open)))])
+	}
+	q := &query{start: r.happens(event.Time), node: strings.Clone(platform.DBTNode(event.Description)), values: map[int64]*sqlplan.Value{}, stageTime: map[int]int64{}}
+	q.ID, q.CallSite = event.ID, sqlplan.CallSite(event.Description, event.Details)
+	q.Label = cmp.Or(q.node, sqlplan.Description(event.Description))
+	r.queries.open[q.ID] = q
+	r.holdPlan(q, tree)
+	return nil
+}
+
+func (r *replay) planUpdated(line []byte) error {
+	head, tree := splitPlan(line)
+	var event queryEvent
+	if err := json.Unmarshal(head, &event); err != nil {
+		return err
+	}
+	if q := r.queries.open[event.ID]; q != nil {
+		r.holdPlan(q, tree)
+	}
+	return nil
+}
+
+func (r *replay) holdPlan(q *query, tree []byte) {
+	r.queries.heldBytes -= len(q.plan)
+	if q.plan = q.plan[:0]; len(tree) == 0 {
+		return
+	}
+	if r.queries.heldBytes+len(tree) > maxHeldPlanBytes || len(tree) > maxPlanObjects && bytes.Count(tree, []byte("{")) > maxPlanObjects {
+		r.addGaps(sparkledger.GapQueries)
+		return
+	}
+	q.plan = append(append(q.plan, '{'), tree...)
+	r.queries.heldBytes += len(q.plan)
+}
+
+func (r *replay) driverUpdated(event *driverUpdates) {
+	if q := r.queries.open[event.ID]; q != nil {
+		for _, update := range event.Updates {
+			q.value(update[0]).Total = update[1]
+		}
+	}
+}
+
+func (q *query) value(id int64) *sqlplan.Value {
+	value := q.values[id]
+	if value == nil {
+		if value = new(sqlplan.Value); len(q.values) < maxPlanObjects {
+			q.values[id] = value
+		}
+	}
+	return value
+}
+
+// noteStage takes in a completed stage. Its accumulators hold the totals so far, so tasks need not be read for them.
+func (q *query) noteStage(s *stage, accumulators []accumulator) {
+	q.stageTime[s.ID] += (s.TaskTime + s.FailedTime).Milliseconds()
+	for _, a := range accumulators {
+		if a.Metadata != "sql" {
+			continue
+		}
+		value := q.value(a.ID)
+		value.Total, _ = strconv.ParseInt(strings.Trim(string(a.Value), `"`), 10, 64)
+		if len(value.Stages) < sqlplan.MostStages && !slices.Contains(value.Stages, s.ID) {
+			value.Stages = append(value.Stages, s.ID)
+		}
+	}
+}
+
+func (r *replay) queryEnded(event *queryEvent) {
+	now := r.happens(event.Time)
+	if q := r.queries.open[event.ID]; q != nil {
+		q.end = now
+		r.endQuery(q)
+	}
+}
+
+func (r *replay) endQuery(q *query) {
+	all := &r.queries
+	delete(all.open, q.ID)
+	all.heldBytes -= len(q.plan)
+	if len(q.stageTime) == 0 {
+		return // a command, such as one that creates a view
+	}
+	q.Span = interval{q.start, max(cmp.Or(q.end, r.clock.now), q.start)}.span()
+	for _, millis := range q.stageTime {
+		q.TaskTime += durationOf(millis)
+	}
+	var event struct {
+		Root *sqlplan.Info `json:"sparkPlanInfo"`
+	}
+	if len(q.plan) == 0 || json.Unmarshal(q.plan, &event) != nil {
+		r.addGaps(sparkledger.GapQueries)
+	} else {
+		q.Plan = all.reader.Read(event.Root, q.values)
+	}
+	q.Shape, q.Label = sqlplan.Shape(q.Plan), cmp.Or(q.Label, sqlplan.Label(q.Plan))
+	all.totals.add(q)
+
+	// A plan lists each step before its inputs, so its start is a plan too.
+	q.Plan = slices.Clone(q.Plan[:min(len(q.Plan), maxPlanNodes)])
+	all.kept, all.keptNodes = append(all.kept, q.Query), all.keptNodes+len(q.Plan)
+	if len(all.kept) > 2*maxQueries || all.keptNodes > 2*maxPlanNodes {
+		all.keepBusiest()
+	}
+}
+
+// keepBusiest drops the queries that worked least, until the rest are within the limits.
+func (all *queries) keepBusiest() {
+	slices.SortStableFunc(all.kept, func(a, b sparkledger.Query) int { return cmp.Compare(b.TaskTime, a.TaskTime) })
+	count, nodes := 0, 0
+	for count < min(len(all.kept), maxQueries) && nodes+len(all.kept[count].Plan) <= maxPlanNodes {
+		nodes += len(all.kept[count].Plan)
+		count++
+	}
+	all.kept, all.keptNodes = slices.Delete(all.kept, count, len(all.kept)), nodes
+}
+
+// operationStarted notes who sent a statement to a Thrift server.
+func (r *replay) operationStarted(event *thriftOperation) {
+	if len(r.queries.userOfGroup) == maxOpenQueries {
+		clear(r.queries.userOfGroup)
+	}
+	r.queries.userOfGroup[strings.Clone(event.Group)] = strings.Clone(event.User)
+}
+
+func (r *replay) finishQueries(run *sparkledger.Run) {
+	for _, s := range r.submitted {
+		if q := r.queries.open[s.query]; q != nil && s.completed == 0 {
+			q.noteStage(s, nil)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.queries.open)) {
+		r.endQuery(r.queries.open[id])
+	}
+	r.queries.keepBusiest()
+	if len(r.queries.kept) > 0 {
+		run.Queries = r.queries.kept
+	}
+	slices.SortFunc(run.Queries, func(a, b sparkledger.Query) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range run.Queries {
+		run.Queries[i].Span = run.Queries[i].Span.Clip(run.Span())
+	}
+	r.queries.totals.divide(run)
+}

@@ -1,0 +1,203 @@
+package eventlog
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/meter"
+	"sparkledger/internal/platform"
+	"sparkledger/internal/sqlplan"
+)
+
+// queryTotals adds up a run's queries by their shape, and by who sent them.
+type queryTotals struct {
+	byShape map[[2]string]*shapeTotal
+	shapes  []*shapeTotal
+	tenants map[tenant]*tenant // one copy of each
+	turns   []turn
+}
+
+type shapeTotal struct {
+	sparkledger.QueryTotal
+	tableTime []time.Duration // the task time behind each of Tables
+}
+
+type tenant struct{ user, job string }
+
+// A turn is the time in which one query ran.
+type turn struct {
+	interval
+	taskMillis int64
+	total      *shapeTotal
+	tenant     *tenant
+}
+
+func (t *queryTotals) add(q *query) {
+	if t.byShape == nil {
+		t.byShape, t.tenants = map[[2]string]*shapeTotal{}, map[tenant]*tenant{}
+	}
+	key := [2]string{q.Shape, q.node}
+	if t.byShape[key] == nil && len(t.shapes) >= maxFollowedShapes {
+		key = [2]string{}
+	}
+	total := t.byShape[key]
+	if total == nil {
+		total = &shapeTotal{QueryTotal: sparkledger.QueryTotal{Shape: key[0], Label: q.Label}}
+		t.byShape[key], t.shapes = total, append(t.shapes, total)
+	}
+	total.Count++
+	total.Time += q.Span.Duration()
+	total.TaskTime += q.TaskTime
+	total.addTables(q)
+
+	who := tenant{q.user, q.node}
+	if t.tenants[who] == nil && len(t.tenants) >= maxFollowedShapes {
+		who = tenant{}
+	}
+	t.tenants[who] = cmp.Or(t.tenants[who], &who)
+	now := turn{interval{q.Span.Start.UnixMilli(), q.Span.End.UnixMilli()}, q.TaskTime.Milliseconds(), total, t.tenants[who]}
+	if last := len(t.turns) - 1; last >= maxTurns {
+		t.turns[last].end, t.turns[last].taskMillis = max(t.turns[last].end, now.end), t.turns[last].taskMillis+now.taskMillis
+		return
+	}
+	t.turns = append(t.turns, now)
+}
+
+// addTables gives each table the stages that used it, shared evenly where a stage used several.
+func (t *shapeTotal) addTables(q *query) {
+	var nodes []*sparkledger.Node
+	users := map[int]int64{}
+	for i := range q.Plan {
+		node := &q.Plan[i]
+		if (node.Kind == sparkledger.NodeScan || node.Kind == sparkledger.NodeWrite) && node.Table != "" && len(node.Stages) > 0 && !sqlplan.IsBookkeeping(node) {
+			nodes = append(nodes, node)
+			for _, id := range node.Stages {
+				users[id]++
+			}
+		}
+	}
+	for _, node := range nodes {
+		var millis int64
+		for _, id := range node.Stages {
+			millis += q.stageTime[id] / users[id]
+		}
+		t.addTable(sparkledger.TableUse{
+			Table: node.Table, Path: node.Path, Written: node.Kind == sparkledger.NodeWrite,
+			Bytes: node.Bytes, Files: node.Files, Rows: max(node.Rows, 0), Uses: 1,
+		}, durationOf(millis))
+	}
+}
+
+func (t *shapeTotal) addTable(use sparkledger.TableUse, work time.Duration) {
+	i := slices.IndexFunc(t.Tables, func(u sparkledger.TableUse) bool { return u.Table == use.Table && u.Written == use.Written })
+	switch {
+	case i >= 0:
+		sum := &t.Tables[i]
+		sum.Bytes, sum.Files, sum.Rows = max(sum.Bytes, use.Bytes), max(sum.Files, use.Files), max(sum.Rows, use.Rows)
+		sum.Uses, sum.Share = sum.Uses+use.Uses, sum.Share+use.Share
+		t.tableTime[i] += work
+	case len(t.Tables) < maxTablesOfShape:
+		t.Tables, t.tableTime = append(t.Tables, use), append(t.tableTime, work)
+	}
+}
+
+// divide gives the run its totals, each with its share of what the run held.
+func (t *queryTotals) divide(run *sparkledger.Run) {
+	if len(t.turns) == 0 {
+		return
+	}
+	holds := meter.Holds(run, run.Size(sparkledger.Cluster{}))
+	whole := meter.Sum(holds, meter.AllTime).Weight()
+	if whole == 0 {
+		return
+	}
+	// A gateway may run for months, so its users' shares are kept for each day.
+	var uses []meter.Use
+	var owners []*turn
+	for i := range t.turns {
+		turn := &t.turns[i]
+		weight := max(float64(turn.taskMillis)/float64(max(turn.length(), 1)), 0.001)
+		for start, end := max(turn.start, run.Start.UnixMilli()), min(turn.end, run.End.UnixMilli()); start < end; start = start/day*day + day {
+			uses, owners = append(uses, meter.Use{Span: interval{start, min(end, start/day*day+day)}.span(), Weight: weight}), append(owners, turn)
+		}
+	}
+	parts := meter.Divide(holds, uses)
+	for i, part := range parts {
+		owners[i].total.Share += part / whole
+	}
+	run.QueryTotals = t.largest()
+	if platform.IsGateway(run.Name) || t.hasSeveralUsers() {
+		run.Tenancies = tenancies(holds, uses, owners, parts)
+	} else if len(t.tenants) == 1 && t.turns[0].tenant.job != "" {
+		run.Labels = withLabel(run.Labels, platform.JobName, t.turns[0].tenant.job)
+	}
+}
+
+func withLabel(labels map[string]string, key, value string) map[string]string {
+	if labels == nil {
+		labels = map[string]string{}
+	}
+	labels[key] = cmp.Or(labels[key], value)
+	return labels
+}
+
+func (t *queryTotals) hasSeveralUsers() bool {
+	users := map[string]bool{}
+	for who := range t.tenants {
+		users[who.user] = true
+	}
+	delete(users, "")
+	return len(users) > 1
+}
+
+// largest lists the totals, with those past the limit as one.
+func (t *queryTotals) largest() (totals []sparkledger.QueryTotal) {
+	slices.SortStableFunc(t.shapes, func(a, b *shapeTotal) int { return cmp.Compare(b.Share, a.Share) })
+	rest := &shapeTotal{QueryTotal: sparkledger.QueryTotal{Label: "other queries"}}
+	for _, total := range t.shapes {
+		for i, work := range total.tableTime {
+			total.Tables[i].Share = total.Share * float64(work) / float64(max(total.TaskTime, 1))
+		}
+		if total.Shape != "" && len(totals) < maxShapes {
+			totals = append(totals, total.QueryTotal)
+			continue
+		}
+		rest.Count, rest.Time, rest.TaskTime, rest.Share = rest.Count+total.Count, rest.Time+total.Time, rest.TaskTime+total.TaskTime, rest.Share+total.Share
+		for _, use := range total.Tables {
+			rest.addTable(use, 0)
+		}
+	}
+	if rest.Count > 0 {
+		totals = append(totals, rest.QueryTotal)
+	}
+	return totals
+}
+
+func tenancies(holds []meter.Hold, uses []meter.Use, owners []*turn, parts []float64) (list []sparkledger.Tenancy) {
+	type key struct {
+		day int64
+		*tenant
+	}
+	index, heldOn := map[key]int{}, map[int64]float64{}
+	for i, part := range parts {
+		k := key{uses[i].Start.UnixMilli() / day * day, owners[i].tenant}
+		span := interval{k.day, k.day + day}.span()
+		if _, known := heldOn[k.day]; !known {
+			heldOn[k.day] = meter.Sum(holds, span).Weight()
+		}
+		if _, known := index[k]; !known && len(list) >= maxTenancies {
+			k.tenant = &unknownTenant
+		}
+		if _, known := index[k]; !known {
+			index[k], list = len(list), append(list, sparkledger.Tenancy{User: k.user, Job: k.job, Span: span})
+		}
+		if part > 0 {
+			list[index[k]].Share += part / heldOn[k.day]
+		}
+	}
+	return list
+}
+
+var unknownTenant tenant

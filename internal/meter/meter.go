@@ -1,0 +1,175 @@
+// Package meter says which containers a run held, and for how long. Every cost,
+// saving and view goes by it, for a real run and for a simulated one alike.
+package meter
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/platform"
+	"sparkledger/internal/sparkconf"
+)
+
+// A Hold is one container for one span.
+type Hold struct {
+	sparkledger.Span
+	Role             Role
+	Cores, MiB, GPUs float64
+	NodeType         string
+	Nodes            float64 // how many containers it stands for
+}
+
+// A Role is what a container was held for.
+type Role uint8
+
+// The roles.
+const (
+	Driver    Role = iota // or application master
+	Executor              // from its registration on
+	Launch                // an executor before it registers
+	Surcharge             // what a platform bills beyond the container's size or time
+	Unlogged              // what YARN counted, and no log shows
+)
+
+// AllTime is the span that has every hold whole.
+var AllTime = sparkledger.Span{End: time.Unix(1<<40, 0)}
+
+// A Quantity is capacity times seconds.
+type Quantity struct{ CoreSeconds, MiBSeconds, GPUSeconds, NodeSeconds float64 }
+
+// Plus adds two quantities.
+func (q Quantity) Plus(more Quantity) Quantity {
+	return Quantity{q.CoreSeconds + more.CoreSeconds, q.MiBSeconds + more.MiBSeconds, q.GPUSeconds + more.GPUSeconds, q.NodeSeconds + more.NodeSeconds}
+}
+
+// Times scales a quantity.
+func (q Quantity) Times(factor float64) Quantity {
+	return Quantity{q.CoreSeconds * factor, q.MiBSeconds * factor, q.GPUSeconds * factor, q.NodeSeconds * factor}
+}
+
+// In is the part of a hold that lies within a span.
+func (h *Hold) In(span sparkledger.Span) Quantity {
+	return Quantity{h.Cores, h.MiB, h.GPUs, h.Nodes}.Times(h.Clip(span).Duration().Seconds())
+}
+
+// Sum adds up the holds within a span, or only those of the given roles.
+func Sum(holds []Hold, span sparkledger.Span, roles ...Role) (sum Quantity) {
+	for i := range holds {
+		if len(roles) == 0 || slices.Contains(roles, holds[i].Role) {
+			sum = sum.Plus(holds[i].In(span))
+		}
+	}
+	return sum
+}
+
+func holdOf(role Role, c sparkledger.Container, span sparkledger.Span) Hold {
+	return Hold{Span: span, Role: role, Cores: c.Cores, MiB: float64(c.GrantedMiB), GPUs: c.GPUs, NodeType: c.NodeType, Nodes: 1}
+}
+
+// teardown bounds how long outside its log an ordinary application holds containers.
+const teardown = 5 * time.Minute
+
+// Lifetime is the time for which a run had an executor, within what is plausible.
+func Lifetime(run *sparkledger.Run, e *sparkledger.Executor) sparkledger.Span {
+	life := run.Lifetime(e)
+	if life.End.Sub(run.End) > teardown { // a removal is often logged just after the end
+		life.End = run.End
+	}
+	if life.Start.Before(run.Start) {
+		life.Start = run.Start
+	}
+	return life
+}
+
+// Holds lists what a run held, by its log alone.
+func Holds(run *sparkledger.Run, sizing sparkledger.Sizing) []Hold {
+	holds := append(make([]Hold, 0, 1+2*len(run.Executors)), holdOf(Driver, sizing.Driver, run.Span()))
+	sold := platform.Of(sparkconf.Values(run.Settings), run.SparkVersion)
+	holds = surcharges(holds, sold, holds[0])
+	removals := removalsOf(run)
+	for i, container := range sizing.Executors {
+		e := &run.Executors[i]
+		hold := holdOf(Executor, container, Lifetime(run, e))
+		holds = append(holds, hold)
+		if start := launchOf(run, e, removals); start.Before(hold.Start) {
+			holds = append(holds, holdOf(Launch, container, sparkledger.Span{Start: start, End: hold.Start}))
+			hold.Start = start
+		}
+		holds = surcharges(holds, sold, hold)
+	}
+	return append(holds, foldedHolds(run, sizing)...)
+}
+
+// longestLaunch bounds the time that a JVM needs to register. A request that
+// took longer was waiting in a queue, where it held nothing.
+const longestLaunch = 10 * time.Second
+
+// launchOf is when an executor's container was granted. Only dynamic allocation logs
+// the request; else it followed the last removal before it, or the run's start.
+func launchOf(run *sparkledger.Run, e *sparkledger.Executor, removals []time.Time) time.Time {
+	asked := e.Requested
+	if asked.IsZero() {
+		if i := sort.Search(len(removals), func(i int) bool { return removals[i].After(e.Added) }); i > 0 {
+			asked = removals[i-1]
+		}
+	}
+	earliest := run.Start
+	if run.Manager() == sparkledger.YARN && !run.InClusterMode() {
+		// Three JVMs start in turn: the driver, the application master and the executor.
+		// Only the last two wait on YARN.
+		earliest = run.Start.Add(min(run.Executors[0].Added.Sub(run.Start), 2*longestLaunch) / 3)
+	}
+	return slices.MaxFunc([]time.Time{asked, earliest, e.Added.Add(-longestLaunch)}, time.Time.Compare)
+}
+
+func removalsOf(run *sparkledger.Run) (removals []time.Time) {
+	for i := range run.Executors {
+		if removed := run.Executors[i].Removed; !removed.IsZero() {
+			removals = append(removals, removed)
+		}
+	}
+	slices.SortFunc(removals, time.Time.Compare)
+	return removals
+}
+
+// surcharges adds what a platform bills beyond a worker's own hold.
+func surcharges(holds []Hold, sold *platform.Platform, worker Hold) []Hold {
+	worker.Role = Surcharge
+	if sold.SurchargeMiB != nil {
+		extra := sold.SurchargeMiB(platform.Worker{Cores: worker.Cores, MiB: int64(worker.MiB)})
+		holds = append(holds, Hold{Span: worker.Span, Role: Surcharge, MiB: extra})
+	}
+	if held := worker.Duration(); held > 0 && held < sold.Shortest {
+		holds = append(holds, worker.times(float64(sold.Shortest)/float64(held)-1))
+	}
+	return holds
+}
+
+func (h Hold) times(factor float64) Hold {
+	h.Cores, h.MiB, h.GPUs, h.Nodes = h.Cores*factor, h.MiB*factor, h.GPUs*factor, h.Nodes*factor
+	return h
+}
+
+// foldedHolds sizes each fold as the run's listed executors of its kind.
+func foldedHolds(run *sparkledger.Run, sizing sparkledger.Sizing) (holds []Hold) {
+	if len(run.FoldedExecutors) == 0 {
+		return nil
+	}
+	sizes := map[[2]int]sparkledger.Container{}
+	for i, e := range run.Executors {
+		sizes[[2]int{e.Cores, e.Profile}] = sizing.Executors[i]
+	}
+	for _, fold := range run.FoldedExecutors {
+		size, listed := sizes[[2]int{fold.Cores, fold.Profile}]
+		if !listed {
+			size = sizing.Default
+			size.Cores = float64(fold.Cores)
+		}
+		if span := fold.Span.Clip(run.Span()); span.Duration() > 0 {
+			holds = append(holds, holdOf(Executor, size, span).times(fold.Held.Seconds()/span.Duration().Seconds()))
+		}
+	}
+	return holds
+}

@@ -1,0 +1,81 @@
+package sqlplan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path"
+	"slices"
+	"strings"
+
+	"sparkledger"
+	"sparkledger/internal/base/words"
+)
+
+// Shape is the same for plans that do the same steps to the same tables, whatever
+// their literals, and whichever way of joining Spark chose.
+func Shape(plan []sparkledger.Node) string {
+	var steps []string
+	for _, node := range plan {
+		kind, keys := string(node.Kind), node.Keys
+		switch node.Kind {
+		case sparkledger.NodeShuffleJoin, sparkledger.NodeBroadcastJoin:
+			kind = "join"
+		case sparkledger.NodeScan, sparkledger.NodeWrite, sparkledger.NodeCacheScan:
+			keys = nil
+		case sparkledger.NodeLoopJoin, sparkledger.NodeAggregate, sparkledger.NodeWindow, sparkledger.NodeFilter,
+			sparkledger.NodePythonRows, sparkledger.NodePythonBatches:
+		default:
+			continue
+		}
+		if node.Kind != sparkledger.NodeFilter || len(keys) > 0 {
+			steps = append(steps, kind+" "+node.Table+" "+strings.Join(slices.Sorted(slices.Values(keys)), ","))
+		}
+	}
+	slices.Sort(steps)
+	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(steps), "\n")))
+	return hex.EncodeToString(sum[:6])
+}
+
+// IsBookkeeping reports whether a node reads a table format's own log, not the job's data.
+func IsBookkeeping(node *sparkledger.Node) bool { return strings.Contains(node.Path, "/_delta_log") }
+
+// Label names a query by what it writes and reads, as in "write totals from orders and customer".
+func Label(plan []sparkledger.Node) string {
+	var written string
+	var reads []*sparkledger.Node
+	for i := range plan {
+		switch node := &plan[i]; {
+		case node.Table == "":
+		case IsBookkeeping(node):
+			return "read Delta's log"
+		case node.Kind == sparkledger.NodeWrite:
+			written = ShortName(node.Table)
+		case node.Kind == sparkledger.NodeScan || node.Kind == sparkledger.NodeCacheScan:
+			reads = append(reads, node)
+		}
+	}
+	slices.SortStableFunc(reads, func(a, b *sparkledger.Node) int { return int(min(max(b.Rows-a.Rows, -1), 1)) })
+	var names []string
+	for _, node := range reads {
+		if name := ShortName(node.Table); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	switch sources := words.List(names, 2); {
+	case written != "" && sources != "":
+		return "write " + written + " from " + sources
+	case written != "":
+		return "write " + written
+	case sources != "":
+		return "read " + sources
+	}
+	return ""
+}
+
+// ShortName is a table's name, or the last part of its path.
+func ShortName(table string) string {
+	if strings.Contains(table, "/") {
+		return path.Base(table)
+	}
+	return table
+}
