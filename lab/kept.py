@@ -8,7 +8,7 @@ from lab import recording
 from lab.cluster import Cluster
 from lab.install import JOBS, ensure
 from lab.scenarios import Scenario
-from lab.submit import DEFAULTS, SHARED_MODULES, submit
+from lab.submit import SHARED_MODULES, settings_of, submit
 
 
 class KeptRuns:
@@ -45,6 +45,6 @@ class KeptRuns:
 
 def _fingerprint(scenario: Scenario) -> str:
     sources = [JOBS / scenario.command.split()[0], JOBS / "Functions.java", *SHARED_MODULES]
-    settings = sorted((DEFAULTS | scenario.settings).items())
+    settings = sorted(settings_of(scenario).items())
     inputs = [scenario.command, scenario.spark, scenario.minimum_allocation, settings, *map(Path.read_text, sources)]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]

@@ -83,6 +83,7 @@ def _without_host_folders(cluster: Cluster, text: bytes) -> bytes:
     # Later folders may contain earlier ones.
     replacements = {
         str(cluster.state): "/var/lab",
+        str(cache() / "data"): "/data",
         str(cache()): "/opt/lab",
         str(PROJECT): "/opt/sparkledger",
         sys.prefix: "/usr",

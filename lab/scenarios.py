@@ -1,7 +1,10 @@
 """The runs that the lab can make: a job from lab/jobs, and how it is submitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from typing import Any
 
+from lab import data
 from lab.servers import Settings
 
 
@@ -18,8 +21,13 @@ class Scenario:
     """Seconds after its submission at which the application is killed through the ResourceManager."""
     fault: str = ""
     """The finding that the run should get, as rule or rule/kind."""
-    code_fix: str = ""
-    """The argument with which the job makes the change of code that the finding advises."""
+    fix_in_code: bool = False
+    """The rerun passes "fixed" to the job, in place of taking the advised settings."""
+    slight: bool = False
+    """The job has the fault's pattern, but the fix saves next to nothing."""
+    jars: tuple[str, ...] = ()
+    measures_memory: bool = True
+    """The run logs more than Spark does by default."""
 
 
 CLUSTER_MODE = {"spark.submit.deployMode": "cluster", "spark.driver.memory": "640m"}
@@ -45,27 +53,97 @@ _ALL = [
     Scenario("python-kill", "python_models.py 12", fault="overhead/python"),
     Scenario("off-heap-kill", "jvm_tables.py native_index 320", spark="3.5.5", fault="overhead/undersized"),
     Scenario("heap-fault", "jvm_tables.py lookup_table 220", {"spark.executor.maxNumFailures": "20"}, fault="heap-oom"),
-    Scenario(
-        "skewed-join",
-        "skewed_join.py",
-        {
-            "spark.executor.cores": "2",
-            "spark.sql.adaptive.enabled": "false",
-            "spark.sql.autoBroadcastJoinThreshold": "-1",
-            "spark.sql.shuffle.partitions": "16",
-        },
-        fault="skew",
-    ),
-    Scenario(
-        "rounding", "steady.py 20 2000", {"spark.executor.memory": "4g"}, minimum_allocation=4096, fault="rounding"
-    ),
-    Scenario("oversized", "steady.py 20 250", {"spark.executor.memory": "8g"}, fault="oversized"),
-    Scenario("idle", "pause.py 6 40", fault="idle"),
-    Scenario("spill", "wide_sort.py", {"spark.sql.shuffle.partitions": "2"}, fault="spill"),
-    Scenario("cache-never-reread", "cache_never_reread.py", fault="cache/never-reread", code_fix="fixed"),
-    Scenario("cache-held", "cache_held.py", fault="cache/held", code_fix="fixed"),
-    Scenario("cache-does-not-fit", "cache_does_not_fit.py", fault="cache/does-not-fit", code_fix="fixed"),
+    Scenario("rounding", "steady.py 20 2000", {"spark.executor.memory": "4g"}, minimum_allocation=4096),
 ]
+
+
+def _computing(file: str, job: str, fault: str = "", spark: str = "3.5.5", **more: Any) -> Scenario:
+    """A job over the TPC-H tables, in containers of 2 GiB and with Spark's stock logging."""
+    settings = {"spark.executor.memory": "1664m", **more.pop("settings", {})}
+    options = {"fix_in_code": bool(fault), "measures_memory": False, "name": job.replace("_", "-"), **more}
+    return Scenario(command=f"{file}.py {job}", settings=settings, spark=spark, fault=fault, **options)
+
+
+def _in_settings(job: str, fault: str, settings: Settings, **more: Any) -> Scenario:
+    return _computing("holding", job, fault, settings=settings, fix_in_code=False, **more)
+
+
+_NEWEST = "4.1.2"
+_ALL += [
+    _computing("reading", "order_totals", "small-files/read", _NEWEST),
+    _computing("reading", "customer_balances", "small-files/read"),
+    _computing("reading", "publish_orders", "small-files/write"),
+    _computing("reading", "publish_parts", "small-files/write", _NEWEST),
+    _computing("reading", "monthly_revenue", "scan/unpruned"),
+    _computing("reading", "late_comments", "scan/unpruned", _NEWEST),
+    _computing("reading", "load_csv", "scan/schema-inference"),
+    _computing("reading", "load_json", "scan/schema-inference", _NEWEST),
+    _computing("reading", "load_export", "parallelism/single-task", _NEWEST),
+    _computing("reading", "copy_shop", "parallelism/single-task", jars=data.SQLITE),
+    _computing("computing", "customer_facts", "recompute", _NEWEST),
+    _computing("computing", "priority_extracts", "recompute"),
+    _computing("computing", "clerk_words", "recompute", _NEWEST),
+    _computing("computing", "supplier_revenue", "join/broadcastable"),
+    _computing("computing", "brand_revenue", "join/broadcastable", _NEWEST),
+    _computing("computing", "fiscal_days", "join/nested-loop", _NEWEST),
+    _computing("computing", "shared_phones", "join/nested-loop"),
+    _computing("computing", "nation_pairs", "join/exploding"),
+    _computing("computing", "clean_comments", "python-udf"),
+    _computing("computing", "flag_orders", "python-udf", _NEWEST),
+    _computing("computing", "number_items", "parallelism/single-task", _NEWEST),
+    _computing("computing", "one_file", "parallelism/single-task"),
+    _computing("computing", "guest_sessions", "skew/key"),
+    _computing("computing", "house_orders", "skew/join", fix_in_code=False),
+    _computing("holding", "pricing_summary", "cache/never-reread", _NEWEST),
+    _computing("holding", "counted_orders", "cache/never-reread"),
+    _computing("holding", "segments_then_revenue", "cache/held", _NEWEST),
+    _computing(
+        "holding", "digest_checks", "cache/does-not-fit", settings={"spark.executor.memory": "640m"}, measures_memory=True
+    ),
+    _in_settings("sort_items", "spill", {"spark.executor.memory": "640m", "spark.sql.shuffle.partitions": "2"}),
+    _in_settings("wait_for_approval", "idle/waiting", {}),
+    _in_settings("flag_revenue", "oversized", {"spark.executor.memory": "8g"}, measures_memory=True),
+    _in_settings(
+        "flag_revenue", "rounding", {"spark.executor.memory": "4g"}, name="rounded-revenue", minimum_allocation=4096
+    ),
+]
+_ALL += [
+    _computing("slight", job, fault, spark, slight=True)
+    for (job, fault), spark in zip(
+        {
+            "label_clerks": "python-udf",
+            "landed_suppliers": "small-files",
+            "spread_clerks": "small-files",
+            "typed_suppliers": "scan",
+            "regional_suppliers": "scan",
+            "cached_suppliers": "cache",
+            "checked_suppliers": "recompute",
+            "shuffled_suppliers": "join",
+            "band_clerks": "join",
+            "rank_clerks": "parallelism",
+        }.items(),
+        cycle(["3.5.5", _NEWEST]),
+    )
+]
+
+DELTA = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+ICEBERG = {"spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog", "spark.sql.catalog.lake.type": "hadoop"}
+HEALTHY_SQL = [
+    _computing("healthy", "tpch"),
+    _computing("healthy", "tpch", spark=_NEWEST, name="tpch-static", settings={"spark.sql.adaptive.enabled": "false"}),
+    _computing("healthy", "delta", settings=DELTA, jars=data.DELTA),
+    _computing("healthy", "iceberg", settings=ICEBERG, jars=data.ICEBERG),
+    _computing("healthy", "hive", settings={"spark.sql.catalogImplementation": "hive"}),
+]
+
+ENRICH = Scenario("enrich", "enrich.py", spark="3.5.5", measures_memory=False)
+ENRICH_WITH_PAUSE = replace(
+    ENRICH, name="enrich-pause", command="enrich.py pause", settings={"spark.executor.instances": "4"}
+)
+_ALL += [*HEALTHY_SQL, ENRICH, ENRICH_WITH_PAUSE]
 
 SCENARIOS = {scenario.name: scenario for scenario in _ALL}
 FAULTY = {scenario.name: scenario for scenario in _ALL if scenario.fault}

@@ -7,13 +7,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from lab import jvm
+from lab import data, jvm
 from lab.cluster import Cluster, LabError, wait_until
 from lab.install import JOBS, spark_environment, spark_home
 from lab.scenarios import Scenario
 from lab.servers import LIGHT_JVM, Settings
 
-SHARED_MODULES = [JOBS / "common.py", JOBS / "model_store.py"]
+SHARED_MODULES = [JOBS / "common.py", JOBS / "model_store.py", JOBS / "warehouse.py"]
 
 DEFAULTS = {
     # With the default overhead of 384 MiB, this heap fills a container of 1024 MiB exactly.
@@ -22,6 +22,8 @@ DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.eventLog.enabled": "true",
     "spark.eventLog.compress": "true",
+}
+MEMORY_METRICS = {
     "spark.eventLog.logStageExecutorMetrics": "true",
     "spark.eventLog.logBlockUpdates.enabled": "true",
     "spark.executor.processTreeMetrics.enabled": "true",
@@ -31,7 +33,7 @@ DEFAULTS = {
 
 def submit(cluster: Cluster, scenario: Scenario) -> str:
     """Returns the application's id once the ResourceManager has closed its account, whatever the outcome."""
-    settings = {"spark.app.name": scenario.name, **DEFAULTS, **_plumbing(cluster, scenario.spark), **scenario.settings}
+    settings = {"spark.app.name": scenario.name, **_plumbing(cluster, scenario), **settings_of(scenario)}
     job, *arguments = scenario.command.split()
     command = [
         str(spark_home(scenario.spark) / "bin" / "spark-submit"),
@@ -58,11 +60,16 @@ def submit(cluster: Cluster, scenario: Scenario) -> str:
     return app_id
 
 
-def _plumbing(cluster: Cluster, version: str) -> Settings:
+def settings_of(scenario: Scenario) -> Settings:
+    return DEFAULTS | (MEMORY_METRICS if scenario.measures_memory else {}) | scenario.settings
+
+
+def _plumbing(cluster: Cluster, scenario: Scenario) -> Settings:
     """The settings that tie a run to this machine's folders and to loopback."""
+    version = scenario.spark
     jars = jvm.spark_jars(version)
     # The archive is used only by a JVM whose class path begins with the jars that it was made from.
-    classpath = f"{jars}:{jvm.functions_jar(version)}"
+    classpath = ":".join(map(str, [jars, jvm.functions_jar(version), *data.jars(scenario.jars)]))
     archive = f"-XX:SharedArchiveFile={jvm.class_archive(version)}"
     settings = {
         "spark.eventLog.dir": cluster.event_logs.as_uri(),
@@ -77,6 +84,8 @@ def _plumbing(cluster: Cluster, version: str) -> Settings:
         # Executors keep the JVM's own choice of collector, which shapes the heap peaks that the rules read.
         "spark.executor.extraJavaOptions": f"-XX:TieredStopAtLevel=1 {archive}",
     }
+    if "from warehouse import" in (JOBS / scenario.command.split()[0]).read_text():
+        settings["spark.lab.data"] = str(data.tables())
     for container in ("spark.yarn.appMasterEnv", "spark.executorEnv"):
         settings[f"{container}.SPARK_LOCAL_IP"] = "127.0.0.1"
         settings[f"{container}.SPARK_LOCAL_HOSTNAME"] = "localhost"
