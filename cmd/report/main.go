@@ -24,7 +24,11 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitAbove  = 4
 )
+
+// An aboveError says that a run costs more than --fail-above allows.
+type aboveError struct{ error }
 
 // A usageError is a fault in the flags or the configuration.
 type usageError struct{ error }
@@ -53,6 +57,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 	fmt.Fprintln(stderr, "report:", err)
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
+	}
+	if _, ok := errors.AsType[aboveError](err); ok {
+		return exitAbove
 	}
 	return exitFailed
 }

@@ -78,7 +78,7 @@ func TestTheReferenceNamesEveryKey(t *testing.T) {
 	check = func(table reflect.Type) {
 		for field := range table.Fields() {
 			key := field.Tag.Get("toml")
-			if key == "" {
+			if key == "" || key == "-" {
 				continue
 			}
 			if !strings.Contains(string(page), "`"+key+"`") && !strings.Contains(string(page), key+"]") && key != "rules" {

@@ -45,6 +45,8 @@ type Traits struct {
 	Cluster, User, Queue, Name, Job string
 	Tags                            []string
 	Settings                        sparkledger.Settings
+	Labels                          map[string]string
+	SparkVersion                    string
 }
 
 // A Match is the team of an application, and the part of a rule that said so.

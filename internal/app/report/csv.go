@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,6 +57,7 @@ func (r *Report) WriteFindingsCSV(w io.Writer) error {
 	header := []string{
 		"cluster", "app_id", "attempt", "team", "job", "start", "rule", "kind", "state", "currency", "saving",
 		"evidence", "advice", "settings", "method",
+		"saving_low", "saving_high", "rough", "query", "call_site", "table", "facts", "prerequisites",
 	}
 	return r.writeCSV(w, header, func(run *Run) (rows [][]string) {
 		for _, f := range run.Findings {
@@ -63,9 +65,23 @@ func (r *Report) WriteFindingsCSV(w io.Writer) error {
 			for _, line := range confLines(f.Settings) {
 				settings = append(settings, strings.TrimPrefix(line, "--conf "))
 			}
+			var low, high, query, callSite string
+			if f.High > 0 {
+				low, high = decimal(f.Low*run.Cost()), decimal(f.High*run.Cost())
+			}
+			if f.Query != nil {
+				query, callSite = f.Query.Label, f.Query.CallSite
+			}
+			var facts []string
+			for name, value := range f.finiteFacts() {
+				facts = append(facts, name+"="+decimal(value))
+			}
+			slices.Sort(facts)
 			rows = append(rows, append(identify(run),
 				r.timestamp(run.Start), f.Rule, f.Kind, string(f.State), r.Currency, decimal(f.Share*run.Cost()),
 				f.Evidence, f.Advice, strings.Join(settings, " "), f.Method,
+				low, high, strconv.FormatBool(f.Rough), query, callSite, f.Table,
+				strings.Join(facts, " "), strings.Join(f.Prerequisites, "; "),
 			))
 		}
 		return rows

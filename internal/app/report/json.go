@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
+	"math"
 	"time"
 
 	"sparkledger/internal/pricing"
@@ -103,6 +104,21 @@ type jsonFinding struct {
 	Stage    *int              `json:"stage"`
 	Settings map[string]string `json:"settings"`
 	Saving   float64           `json:"saving"`
+
+	Range         *[2]float64        `json:"saving_range"`
+	Rough         bool               `json:"rough"`
+	Query         *jsonQuery         `json:"query"`
+	Table         *string            `json:"table"`
+	Facts         map[string]float64 `json:"facts"`
+	Prerequisites []string           `json:"prerequisites"`
+	Explains      []string           `json:"explains"`
+}
+
+type jsonQuery struct {
+	ID       int64  `json:"id"`
+	Label    string `json:"label"`
+	CallSite string `json:"call_site"`
+	Shape    string `json:"shape"`
 }
 
 type jsonNotAssessed struct {
@@ -185,16 +201,40 @@ func (r *Run) json(zone *time.Location) jsonRun {
 		Findings: []jsonFinding{}, NotAssessed: []jsonNotAssessed{},
 	}
 	for _, f := range r.Findings {
-		finding := jsonFinding{f.Rule, f.Kind, f.State, f.Evidence, f.Advice, f.Method, nil, object(f.Settings), f.Share * r.Cost()}
-		if f.Stage != nil {
-			finding.Stage = &f.Stage.ID
-		}
-		run.Findings = append(run.Findings, finding)
+		run.Findings = append(run.Findings, f.json(r.Cost()))
 	}
 	for _, missing := range r.NotAssessed {
 		run.NotAssessed = append(run.NotAssessed, jsonNotAssessed{missing.Rule, missing.Kind, missing.Reason, missing.Setting})
 	}
 	return run
+}
+
+func (f *Finding) json(cost float64) jsonFinding {
+	finding := jsonFinding{
+		Rule: f.Rule, Kind: f.Kind, State: f.State, Evidence: f.Evidence, Advice: f.Advice, Method: f.Method,
+		Settings: object(f.Settings), Saving: f.Share * cost,
+		Range: known(f.High > 0, [2]float64{f.Low * cost, f.High * cost}), Rough: f.Rough,
+		Table: known(f.Table != "", f.Table), Facts: f.finiteFacts(),
+		Prerequisites: list(f.Prerequisites), Explains: list(f.Explains),
+	}
+	if f.Stage != nil {
+		finding.Stage = &f.Stage.ID
+	}
+	if q := f.Query; q != nil {
+		finding.Query = &jsonQuery{q.ID, q.Label, q.CallSite, q.Shape}
+	}
+	return finding
+}
+
+// finiteFacts leaves out a ratio to zero, for which JSON has no number.
+func (f *Finding) finiteFacts() map[string]float64 {
+	facts := make(map[string]float64, len(f.Facts))
+	for name, value := range f.Facts {
+		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+			facts[name] = value
+		}
+	}
+	return facts
 }
 
 func known[T any](is bool, value T) *T {

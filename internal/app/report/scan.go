@@ -124,6 +124,7 @@ func traitsOf(record sparkledger.Record) config.Traits {
 	traits := config.Traits{Cluster: record.Cluster}
 	if run := lastRun(record); run != nil {
 		traits.Name, traits.User, traits.Settings = run.Name, run.User, run.Settings
+		traits.Labels, traits.SparkVersion = run.Labels, run.SparkVersion
 		traits.Queue, traits.Tags = run.Settings["spark.yarn.queue"], splitList(run.Settings["spark.yarn.tags"])
 	}
 	if app := record.YARN; app != nil {
