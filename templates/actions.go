@@ -29,15 +29,17 @@ func (b *workbook) actions() {
 			Cell: func(_ int, a action) sheet.Cell { return b.savingOf(a) }},
 		{Header: b.inCurrency("A year"), Format: b.yearMoney, Sum: anyYearly(b.Actions),
 			Cell: func(_ int, a action) sheet.Cell { return yearly(a.Saving.Cost(), a.PerYear, "{saving}") }},
-		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Evidence) }},
-		{Header: "What to do", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Advice) }},
+		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(evidence(a.Finding)) }},
+		{Header: "What to do", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell {
+			return prose(strings.TrimSpace(a.Finding.Advice + " " + needs(a.Finding)))
+		}},
 		{Header: "Settings to paste", Width: settingsWidth, Cell: func(_ int, a action) sheet.Cell { return settingsCell(a) }},
 		{Header: "Runs affected", Format: count, Cell: func(_ int, a action) sheet.Cell { return number(a.Affected.Runs) }},
 		{Header: "Of runs", Format: count, Cell: func(_ int, a action) sheet.Cell { return number(a.Job.Runs) }},
 		{Header: "Status", Cell: func(_ int, a action) sheet.Cell { return novelty(a) }},
 		{Header: "Last seen", Format: date, Cell: func(_ int, a action) sheet.Cell { return b.moment(a.LastSeen) }},
 		{Header: "Example run", Width: 34, Cell: func(_ int, a action) sheet.Cell { return exampleCell(a) }},
-		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(a.Finding.Method) }},
+		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(b.method(a)) }},
 	})
 	note := "Largest saving first. The evidence is from one run; the settings cover the job's worst. Copy them from the formula bar. " + cashCaveat
 	layout := columnsFrozen(table.Widths(), 1)
@@ -153,4 +155,9 @@ func (b *workbook) otherFindings(s *sheet.Sheet, savingColumn int) {
 		row(b.jobLabel(a.Job)+": "+a.Rule, b.savingOf(a),
 			"Until "+a.Snooze.Until.AsTime(time.UTC).Format("2 Jan 2006")+": "+a.Snooze.Reason)
 	}
+}
+
+// method says how the saving is worked out, and how far it may be off.
+func (b *workbook) method(a *report.Action) string {
+	return strings.TrimSpace(a.Finding.Method + " " + doubt(a.Finding, a.Saving.Cost(), moneyOf(b.Report)))
 }

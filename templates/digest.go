@@ -31,6 +31,7 @@ type digest struct {
 type digestAction struct {
 	Rank                                           int
 	Job, Title, Saving, Evidence, Advice, Settings string
+	Doubt, Needs                                   string
 }
 
 // WriteText writes the report's digest as plain text.
@@ -85,8 +86,9 @@ func digestOf(r *report.Report) digest {
 func digestActionOf(r *report.Report, rank int, a *report.Action) digestAction {
 	d := digestAction{
 		Rank: rank, Job: clean(a.Job.Name), Title: a.Title, Saving: "A warning",
-		Evidence: report.Printable(a.Finding.Evidence), Advice: report.Printable(a.Finding.Advice),
+		Evidence: evidence(a.Finding), Advice: report.Printable(a.Finding.Advice),
 		Settings: report.Printable(strings.Join(a.ConfLines(), " ")),
+		Doubt:    doubt(a.Finding, a.Saving.Cost(), moneyOf(r)), Needs: needs(a.Finding),
 	}
 	if r.Team == "" {
 		d.Job += " (" + clean(a.Job.Team) + ")"

@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"io"
 	address "net/mail"
+	"os"
+	"path/filepath"
 	"strings"
+
+	gomail "github.com/wneessen/go-mail"
 
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/app/report"
@@ -15,11 +19,42 @@ import (
 	"sparkledger/store"
 )
 
-// A Parcel is a report, its workbook's path, and the addresses that are to get it.
+// A Parcel is a report, the paths of its files, and the addresses that are to get it.
 type Parcel struct {
 	Report   *report.Report
 	Workbook string
+	Page     string // empty if the report has none
 	To       []string
+}
+
+const (
+	xlsxType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	// mostAttached keeps a message within 5 MB, once base64 has made it a third larger.
+	mostAttached = 3_600_000
+)
+
+// carriesPage reports whether the page fits beside the workbook, which always goes.
+func (p Parcel) carriesPage() bool {
+	workbook, err1 := os.Stat(p.Workbook)
+	page, err2 := os.Stat(p.Page)
+	return err1 == nil && err2 == nil && workbook.Size()+page.Size() <= mostAttached
+}
+
+// attach adds the parcel's files. The page keeps its name, by which the workbook links to it.
+func (p Parcel) attach(message *gomail.Msg) error {
+	add := func(path, name string, kind gomail.ContentType) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return message.AttachReader(name, file, gomail.WithFileContentType(kind))
+	}
+	err := add(p.Workbook, "spark-cost-"+p.Report.Period.Name()+"-"+filepath.Base(p.Workbook), xlsxType)
+	if err != nil || !p.carriesPage() {
+		return err
+	}
+	return add(p.Page, filepath.Base(p.Page), gomail.TypeTextHTML)
 }
 
 // A Sender sends parcels, and notes in the database what it has sent.
@@ -41,6 +76,9 @@ func (s *Sender) Send(ctx context.Context, parcels []Parcel) error {
 	}
 	var refused []error
 	for _, parcel := range parcels {
+		if parcel.Page != "" && len(parcel.To) > 0 && !parcel.carriesPage() {
+			fmt.Fprintf(s.Out, "Note: %s is left out, since the mail would be over 5 MB.\n", parcel.Page)
+		}
 		for _, to := range recipients(parcel.To) {
 			err := s.sendOnce(ctx, server, parcel, to)
 			if _, ok := errors.AsType[*refusal](err); ok {

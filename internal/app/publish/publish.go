@@ -45,7 +45,7 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 		detail = filepath.Base(runs)
 	}
 	if f.CSV || detail != "" {
-		if err := errors.Join(replace(runs, r.WriteRunsCSV), replace(findings, r.WriteFindingsCSV)); err != nil {
+		if err := errors.Join(Replace(runs, r.WriteRunsCSV), Replace(findings, r.WriteFindingsCSV)); err != nil {
 			return nil, err
 		}
 		paths = append(paths, runs, findings)
@@ -53,7 +53,7 @@ func (f Folder) Write(r *report.Report) ([]string, error) {
 	if detail != "" && len(r.GroupedRows()) > limit || max(len(r.Jobs), len(r.Actions)) > limit {
 		return nil, fmt.Errorf("write %s: %d jobs are more than a sheet can hold; group their names with [[job]] patterns", workbook, len(r.Jobs))
 	}
-	return paths, replace(workbook, func(w io.Writer) error { return templates.WriteWorkbook(w, r, detail) })
+	return paths, Replace(workbook, func(w io.Writer) error { return templates.WriteWorkbook(w, r, detail) })
 }
 
 // Leftovers lists the period's files that are not among those just written, such
@@ -72,9 +72,9 @@ func (f Folder) Leftovers(p period.Period, written []string) (paths []string) {
 	return paths
 }
 
-// replace writes under a temporary name and renames, so that a reader or a
+// Replace writes under a temporary name and renames, so that a reader or a
 // failure never leaves half a file. renameio would, but has no Windows build.
-func replace(path string, write func(io.Writer) error) error {
+func Replace(path string, write func(io.Writer) error) error {
 	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text()+".tmp")
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

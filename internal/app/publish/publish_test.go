@@ -74,7 +74,7 @@ func TestPastTheRowLimitTheDetailGoesToCSV(t *testing.T) {
 func TestAFailedWriteLeavesTheOldFileAndNothingElse(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "fleet.xlsx")
 	write := func(text string, outcome error) error {
-		return replace(path, func(w io.Writer) error {
+		return Replace(path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return errors.Join(err, outcome)
 		})

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/sqlplan"
+)
+
+const (
+	// mostPoints is how many of a job's newest applications its trail shows.
+	mostPoints = 120
+	// notableQuery is the part of a run's task time from which a query's new plan is marked.
+	notableQuery = 0.05
+)
+
+// A Point is one application in a job's history.
+type Point struct {
+	AppID    string
+	Start    time.Time
+	Duration time.Duration
+	Status   sparkledger.Status
+	Cost     float64 // of all its attempts, at the job's present rate
+
+	// Changes and NewPlans say how it differs from the last one before it that can tell.
+	Changes  []Change
+	NewPlans []string // the labels of the queries
+
+	settings sparkledger.Settings // nil without a log
+	code     sparkledger.Settings
+	version  string
+	plans    []planPrint
+}
+
+type planPrint struct {
+	steps   uint64
+	label   string
+	notable bool
+}
+
+// A trail gathers a job's applications while they are judged, in any order.
+type trail []Point
+
+func (t *trail) note(record sparkledger.Record, cost float64) {
+	p := Point{AppID: record.AppID, Start: record.Start(), Status: record.Status(nil), Cost: cost}
+	if run := record.LastRun(); run != nil {
+		p.Duration = run.End.Sub(record.Runs[0].Start)
+		p.settings, p.code, p.version, p.plans = run.Settings, run.CodeSettings, run.SparkVersion, printsOf(run)
+	} else if record.YARN != nil {
+		p.Duration = record.YARN.Span().Duration()
+	}
+	if *t = append(*t, p); len(*t) == 2*mostPoints {
+		*t = t.newest()
+	}
+}
+
+func (t trail) newest() trail {
+	sorted := slices.SortedStableFunc(slices.Values(t), func(a, b Point) int { return a.Start.Compare(b.Start) })
+	return sorted[max(len(sorted)-mostPoints, 0):]
+}
+
+func printsOf(run *sparkledger.Run) (prints []planPrint) {
+	var work time.Duration
+	for i := range run.Queries {
+		work += run.Queries[i].TaskTime
+	}
+	for i := range run.Queries {
+		q := &run.Queries[i]
+		if len(q.Plan) == 0 {
+			continue
+		}
+		fingerprint, notable := sqlplan.Fingerprint(q.Plan), float64(q.TaskTime) >= notableQuery*float64(work)
+		if at := slices.IndexFunc(prints, func(p planPrint) bool { return p.steps == fingerprint }); at >= 0 {
+			prints[at].notable = prints[at].notable || notable
+		} else {
+			prints = append(prints, planPrint{fingerprint, q.Label, notable})
+		}
+	}
+	return prints
+}
+
+// points lists the newest applications, oldest first.
+func (t trail) points() []Point {
+	points := t.newest()
+	var settings map[string]string
+	var plans []planPrint
+	for i := range points {
+		p := &points[i]
+		if p.settings != nil {
+			now := inForce(p.settings, p.code, p.version)
+			p.Changes, settings = changesBetween(settings, now), now
+		}
+		// A run that failed may not have got to all its queries.
+		if p.plans == nil || !p.Status.EndedWell() {
+			continue
+		}
+		for _, plan := range p.plans {
+			known := slices.ContainsFunc(plans, func(old planPrint) bool { return old.steps == plan.steps })
+			if plans != nil && plan.notable && !known && !slices.Contains(p.NewPlans, plan.label) {
+				p.NewPlans = append(p.NewPlans, plan.label)
+			}
+		}
+		plans = p.plans
+	}
+	return points
+}
+
+// SettingChanges lists the settings that shape a run and differ between two.
+func SettingChanges(before, after *sparkledger.Run) []Change {
+	return changesBetween(inForce(before.Settings, before.CodeSettings, before.SparkVersion), inForce(after.Settings, after.CodeSettings, after.SparkVersion))
+}
+
+func inForce(settings, code sparkledger.Settings, version string) map[string]string {
+	compared := map[string]string{sparkVersionKey: version}
+	for key, value := range sparkconf.Values(settings).With(code) {
+		if sparkconf.Compared(key) {
+			compared[key] = value
+		}
+	}
+	return compared
+}

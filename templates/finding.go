@@ -1,0 +1,63 @@
+package templates
+
+import (
+	"strings"
+
+	"sparkledger/internal/app/report"
+	"sparkledger/rules"
+)
+
+// place names where a finding lies in words that the job's author knows, or is empty.
+func place(f rules.Finding) string {
+	var parts []string
+	if q := f.Query; q != nil {
+		if q.Label != "" {
+			parts = append(parts, "query “"+clean(q.Label)+"”")
+		}
+		if q.CallSite != "" {
+			parts = append(parts, clean(q.CallSite))
+		}
+	}
+	if f.Table != "" {
+		parts = append(parts, "table "+clean(f.Table))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// evidence is a finding's evidence, with its place.
+func evidence(f rules.Finding) string {
+	if where := place(f); where != "" {
+		return report.Printable(f.Evidence) + " Where: " + where + "."
+	}
+	return report.Printable(f.Evidence)
+}
+
+// needs says what must hold before a finding's settings are pasted, or is empty.
+// It goes wherever they go.
+func needs(f rules.Finding) string {
+	if len(f.Prerequisites) == 0 {
+		return ""
+	}
+	items := make([]string, len(f.Prerequisites))
+	for i, item := range f.Prerequisites {
+		items[i] = strings.TrimSuffix(report.Printable(item), ".")
+	}
+	return "Before you paste: " + strings.Join(items, "; ") + "."
+}
+
+// doubt is a sentence on how far a saving may be off, or empty. The range of the
+// finding's own run is scaled to the saving, which may be that of many runs.
+func doubt(f rules.Finding, saving float64, money func(float64) string) string {
+	var sentences []string
+	if saving > 0 && f.Share > 0 && f.High > f.Low {
+		sentences = append(sentences, "It may be from "+money(saving*f.Low/f.Share)+" to "+money(saving*f.High/f.Share)+".")
+	}
+	if saving > 0 && f.Rough {
+		sentences = append(sentences, "The figure is rough, since the run could not be replayed closely.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func moneyOf(r *report.Report) func(float64) string {
+	return func(value float64) string { return amount(r, value) }
+}
