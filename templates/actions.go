@@ -8,6 +8,7 @@ import (
 
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
+	"sparkledger/templates/internal/phrase"
 )
 
 const (
@@ -29,9 +30,9 @@ func (b *workbook) actions() {
 			Cell: func(_ int, a action) sheet.Cell { return b.savingOf(a) }},
 		{Header: b.inCurrency("A year"), Format: b.yearMoney, Sum: anyYearly(b.Actions),
 			Cell: func(_ int, a action) sheet.Cell { return yearly(a.Saving.Cost(), a.PerYear, "{saving}") }},
-		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(evidence(a.Finding)) }},
+		{Header: "Evidence", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell { return prose(phrase.Evidence(a.Finding)) }},
 		{Header: "What to do", Width: proseWidth, Cell: func(_ int, a action) sheet.Cell {
-			return prose(strings.TrimSpace(a.Finding.Advice + " " + needs(a.Finding)))
+			return prose(strings.TrimSpace(a.Finding.Advice + " " + phrase.Needs(a.Finding)))
 		}},
 		{Header: "Settings to paste", Width: settingsWidth, Cell: func(_ int, a action) sheet.Cell { return settingsCell(a) }},
 		{Header: "Runs affected", Format: count, Cell: func(_ int, a action) sheet.Cell { return number(a.Affected.Runs) }},
@@ -159,5 +160,9 @@ func (b *workbook) otherFindings(s *sheet.Sheet, savingColumn int) {
 
 // method says how the saving is worked out, and how far it may be off.
 func (b *workbook) method(a *report.Action) string {
-	return strings.TrimSpace(a.Finding.Method + " " + doubt(a.Finding, a.Saving.Cost(), moneyOf(b.Report)))
+	return strings.TrimSpace(a.Finding.Method + " " + phrase.Doubt(a.Finding, a.Saving.Cost(), moneyOf(b.Report)))
+}
+
+func moneyOf(r *report.Report) func(float64) string {
+	return func(value float64) string { return amount(r, value) }
 }

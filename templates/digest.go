@@ -9,6 +9,7 @@ import (
 	plaintext "text/template"
 
 	"sparkledger/internal/app/report"
+	"sparkledger/templates/internal/phrase"
 )
 
 //go:embed digest.html digest.txt
@@ -86,9 +87,9 @@ func digestOf(r *report.Report) digest {
 func digestActionOf(r *report.Report, rank int, a *report.Action) digestAction {
 	d := digestAction{
 		Rank: rank, Job: clean(a.Job.Name), Title: a.Title, Saving: "A warning",
-		Evidence: evidence(a.Finding), Advice: report.Printable(a.Finding.Advice),
+		Evidence: phrase.Evidence(a.Finding), Advice: report.Printable(a.Finding.Advice),
 		Settings: report.Printable(strings.Join(a.ConfLines(), " ")),
-		Doubt:    doubt(a.Finding, a.Saving.Cost(), moneyOf(r)), Needs: needs(a.Finding),
+		Doubt:    phrase.Doubt(a.Finding, a.Saving.Cost(), moneyOf(r)), Needs: phrase.Needs(a.Finding),
 	}
 	if r.Team == "" {
 		d.Job += " (" + clean(a.Job.Team) + ")"

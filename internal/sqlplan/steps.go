@@ -12,7 +12,9 @@ import (
 // Sorts and exchanges follow from the other steps, and come and go with the data.
 func decisive(node *sparkledger.Node) bool {
 	switch node.Kind {
-	case "", sparkledger.NodeSort, sparkledger.NodeExchange, sparkledger.NodeBroadcast, sparkledger.NodeReused, sparkledger.NodeLimit:
+	case sparkledger.NodeExchange:
+		return node.Name == "Repartition"
+	case "", sparkledger.NodeSort, sparkledger.NodeBroadcast, sparkledger.NodeReused, sparkledger.NodeLimit:
 		return false
 	}
 	return !IsBookkeeping(node)

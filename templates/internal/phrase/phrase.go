@@ -1,4 +1,5 @@
-package templates
+// Package phrase words a finding alike for the workbook, the mail, the page and the terminal.
+package phrase
 
 import (
 	"strings"
@@ -7,34 +8,34 @@ import (
 	"sparkledger/rules"
 )
 
-// place names where a finding lies in words that the job's author knows, or is empty.
-func place(f rules.Finding) string {
+// Place names where a finding lies in words that the job's author knows, or is empty.
+func Place(f rules.Finding) string {
 	var parts []string
 	if q := f.Query; q != nil {
 		if q.Label != "" {
-			parts = append(parts, "query “"+clean(q.Label)+"”")
+			parts = append(parts, "query “"+report.Printable(q.Label)+"”")
 		}
 		if q.CallSite != "" {
-			parts = append(parts, clean(q.CallSite))
+			parts = append(parts, report.Printable(q.CallSite))
 		}
 	}
 	if f.Table != "" {
-		parts = append(parts, "table "+clean(f.Table))
+		parts = append(parts, "table "+report.Printable(f.Table))
 	}
 	return strings.Join(parts, ", ")
 }
 
-// evidence is a finding's evidence, with its place.
-func evidence(f rules.Finding) string {
-	if where := place(f); where != "" {
+// Evidence is a finding's evidence, with its place.
+func Evidence(f rules.Finding) string {
+	if where := Place(f); where != "" {
 		return report.Printable(f.Evidence) + " Where: " + where + "."
 	}
 	return report.Printable(f.Evidence)
 }
 
-// needs says what must hold before a finding's settings are pasted, or is empty.
+// Needs says what must hold before a finding's settings are pasted, or is empty.
 // It goes wherever they go.
-func needs(f rules.Finding) string {
+func Needs(f rules.Finding) string {
 	if len(f.Prerequisites) == 0 {
 		return ""
 	}
@@ -45,9 +46,9 @@ func needs(f rules.Finding) string {
 	return "Before you paste: " + strings.Join(items, "; ") + "."
 }
 
-// doubt is a sentence on how far a saving may be off, or empty. The range of the
+// Doubt is a sentence on how far a saving may be off, or empty. The range of the
 // finding's own run is scaled to the saving, which may be that of many runs.
-func doubt(f rules.Finding, saving float64, money func(float64) string) string {
+func Doubt(f rules.Finding, saving float64, money func(float64) string) string {
 	var sentences []string
 	if saving > 0 && f.Share > 0 && f.High > f.Low {
 		sentences = append(sentences, "It may be from "+money(saving*f.Low/f.Share)+" to "+money(saving*f.High/f.Share)+".")
@@ -56,8 +57,4 @@ func doubt(f rules.Finding, saving float64, money func(float64) string) string {
 		sentences = append(sentences, "The figure is rough, since the run could not be replayed closely.")
 	}
 	return strings.Join(sentences, " ")
-}
-
-func moneyOf(r *report.Report) func(float64) string {
-	return func(value float64) string { return amount(r, value) }
 }
