@@ -3,6 +3,7 @@ package templates
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +27,10 @@ func (b *workbook) checks() {
 	s := b.open("Checks", "Checks", "Whether the totals agree, and what the data lacks. The totals are live formulas.",
 		sheet.Layout{Widths: []float64{38, 13, 17, 17, 20, 84}})
 	defer s.Close()
-	b.writeTies(s)
+	b.writeReconciliations(s)
 	b.writeInvoices(s)
 	b.writeDataPoints(s)
+	b.writeExcluded(s)
 	b.writeSources(s)
 	b.writeUnread(s)
 	b.writeUnassessed(s)
@@ -101,7 +103,7 @@ func (b *workbook) dataPoints() []dataPoint {
 	for _, point := range []dataPoint{
 		{"Placeholder prices", attention, "No configured rate was in force for these runs.", &c.Placeholder},
 		{"Runs without a log", note, "Only YARN knows them. They are priced, but not diagnosed.", &c.WithoutLog},
-		{"Runs not tied to YARN", note, "No ResourceManager's account of them is stored. Their memory is estimated, and a little low.", &c.WithoutYARN},
+		{"Runs without YARN's figure", note, "No ResourceManager's account of them is stored. Their memory is estimated from the log.", &c.WithoutYARN},
 		{"Unfinished logs", note, "They are charged up to their last event, so they may have cost more.", &c.Unfinished},
 		{"Runs of unknown status", note, "They may have failed, but are not counted in the cost of failed runs.", &c.NoStatus},
 	} {
@@ -109,10 +111,42 @@ func (b *workbook) dataPoints() []dataPoint {
 			points = append(points, point)
 		}
 	}
+	if c.YARN.Counted > 0 {
+		points = append(points, b.yarnPoint())
+	}
+	for i, doubt := range c.Doubted {
+		points = append(points, dataPoint{"Implausible figures", attention,
+			capital(doubt.What) + ". The largest is " + doubt.Example + "; [[exclude]] leaves a run out.", &c.Doubted[i].Tally})
+	}
 	for i, assumption := range c.Assumed {
 		points = append(points, dataPoint{"Assumed", note, capital(assumption.What) + ".", &c.Assumed[i].Tally})
 	}
 	return points
+}
+
+// yarnPoint shows how far the runs that have only a log can be trusted.
+func (b *workbook) yarnPoint() dataPoint {
+	const usualError = 0.1
+	yarn := &b.Checks.YARN
+	share := yarn.Logged / yarn.Counted
+	point := dataPoint{"Event logs against YARN", fine,
+		fmt.Sprintf("The logs alone give %.1f%% of the memory that the ResourceManager counts for these runs. Its figure is charged.", 100*share), &yarn.Tally}
+	if math.Abs(share-1) > usualError {
+		point.result = attention
+		point.meaning += " Runs without one may be as far off: check the cluster's allocation step and overhead factor."
+	}
+	return point
+}
+
+func (b *workbook) writeExcluded(s *sheet.Sheet) {
+	if len(b.Checks.Excluded) == 0 {
+		return
+	}
+	section(s, "Excluded by the configuration, and in no total")
+	checkHeader(s, "Application", "Attempt", "Team", b.inCurrency("Cost"), "Job", "Reason")
+	for _, e := range b.Checks.Excluded {
+		checkRow(s, text(e.AppID), text(e.Attempt), formatted(text(e.Team), plain), formatted(number(e.Cost), b.money), formatted(text(e.Job), plain), prose(e.Reason))
+	}
 }
 
 func (b *workbook) coveragePoint() dataPoint {

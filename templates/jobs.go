@@ -1,6 +1,8 @@
 package templates
 
 import (
+	"slices"
+
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
 )
@@ -21,7 +23,19 @@ func (b *workbook) jobs() {
 				return ratio(j.Cost(), b.Total.Cost(), "{cost}", "{total cost}", "none")
 			}},
 		{Header: b.inCurrency("Cost per run"), Format: b.runMoney,
-			Cell: func(_ int, j job) sheet.Cell { return ratio(j.Cost(), float64(j.Runs), "{cost}", "{runs}", "no runs") }},
+			Cell: func(_ int, j job) sheet.Cell {
+				if j.Service {
+					return remark("a stream")
+				}
+				return ratio(j.Cost(), float64(j.Runs), "{cost}", "{runs}", "no runs")
+			}},
+		{Header: b.inCurrency("Cost per day up"), Format: b.runMoney, Omit: !slices.ContainsFunc(b.Jobs, func(j job) bool { return j.Service }),
+			Cell: func(_ int, j job) sheet.Cell {
+				if !j.Service {
+					return sheet.Cell{}
+				}
+				return ratio(j.Cost(), j.DaysUp(), "{cost}", literal(j.DaysUp()), "no runs")
+			}},
 		{Key: "runsBefore", Header: "Runs before", Format: count, Sum: true, Omit: uncompared,
 			Cell: func(_ int, j job) sheet.Cell { return number(j.Before.Runs) }},
 		{Key: "before", Header: b.inCurrency("Cost before"), Format: b.money, Sum: true, Omit: uncompared,
@@ -30,9 +44,12 @@ func (b *workbook) jobs() {
 			Cell: func(_ int, j job) sheet.Cell { return bold(formula(j.Change(), "{cost}-{before}")) }},
 		{Key: "more", Header: b.inCurrency("From more runs"), Format: b.moneyChange, Sum: true, Omit: uncompared,
 			Cell: func(_ int, j job) sheet.Cell {
+				if j.Service {
+					return formula(j.FromMoreRuns(), "IF({runsBefore}=0,{cost},0)")
+				}
 				return formula(j.FromMoreRuns(), "IF({runsBefore}=0,{cost},({runs}-{runsBefore})*{before}/{runsBefore})")
 			}},
-		{Header: b.inCurrency("From dearer runs"), Format: b.moneyChange, Sum: true, Omit: uncompared,
+		{Header: b.inCurrency("From cost per run"), Format: b.moneyChange, Sum: true, Omit: uncompared,
 			Cell: func(_ int, j job) sheet.Cell { return formula(j.Change()-j.FromMoreRuns(), "{change}-{more}") }},
 		{Header: b.inCurrency("Failed runs"), Format: b.money, Sum: true,
 			Cell: func(_ int, j job) sheet.Cell { return failedCost(j.Failed.Cost(), "RunJob") }},
@@ -41,7 +58,7 @@ func (b *workbook) jobs() {
 	})
 	note := "A job is the runs whose names differ only by dates and run numbers." + b.comparisonNote()
 	if !uncompared {
-		note += " More runs are priced at the earlier cost per run; the rest of the change, a new rate included, is dearer runs."
+		note += " More runs are priced at the earlier cost per run; the rest of the change, a new rate included, is from the cost per run."
 	}
 	s := b.open("Jobs", "Cost by job", note, columnsFrozen(table.Widths(), 2))
 	defer s.Close()

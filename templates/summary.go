@@ -7,6 +7,7 @@ import (
 
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
+	"sparkledger/templates/internal/phrase"
 )
 
 const (
@@ -126,6 +127,7 @@ func (b *workbook) summaryActions(s *sheet.Sheet) {
 		if fix == "" {
 			fix = report.Printable(action.Finding.Advice)
 		}
+		fix = strings.TrimSpace(fix + "\n" + report.Printable(phrase.Needs(action.Finding)))
 		s.Row(
 			styled(sheet.Cell{Value: job}, bodyStyle, "", 2), styled(text(action.Title), bodyStyle, "", 3),
 			styled(sheet.Cell{Value: fix}, bodyStyle, "", settingsSpan),
@@ -167,7 +169,7 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 	}
 	line("Coverage", text(b.coverageLine()))
 	s.Highlight(sheet.Ref(2, s.Next()), `COUNTIF(CheckResults,"`+differs+`")>0`, red)
-	line("Totals", b.tiesLine())
+	line("Totals", b.totalsLine())
 	line("Data", b.attentionLine())
 	if b.Total.Logged > 0 {
 		line("Rules", text(b.assessedLine()))
@@ -180,18 +182,18 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 
 func mainCause(job *report.Job) string {
 	more := job.FromMoreRuns()
-	dearer := job.Change() - more
+	each := job.Change() - more
 	switch {
 	case job.Runs == 0:
 		return "did not run"
 	case job.Before.Runs == 0:
 		return "none before"
-	case more*more > dearer*dearer && more > 0:
+	case more*more > each*each && more > 0:
 		return "more runs"
-	case more*more > dearer*dearer:
+	case more*more > each*each:
 		return "fewer runs"
-	case dearer > 0:
-		return "dearer runs"
+	case each > 0:
+		return "costlier runs"
 	default:
 		return "cheaper runs"
 	}
@@ -211,24 +213,24 @@ func (b *workbook) coverageLine() string {
 	return english.Sprintf("%s %d of %s had a log to diagnose.", state, b.Total.Logged, plural(b.Total.Runs, "run"))
 }
 
-func (b *workbook) tiesLine() sheet.Cell {
-	ties := b.ties()
-	if len(ties) == 0 {
+func (b *workbook) totalsLine() sheet.Cell {
+	list := b.reconciliations()
+	if len(list) == 0 {
 		return remark("Nothing to compare.")
 	}
-	good, bad := fmt.Sprintf("All %d agree.", len(ties)), "Some differ: see Checks."
+	good, bad := fmt.Sprintf("All %d agree.", len(list)), "Some differ: see Checks."
 	result := good
-	if slices.ContainsFunc(ties, func(t tie) bool { return !t.agrees() }) {
+	if slices.ContainsFunc(list, func(t reconciliation) bool { return !t.agrees() }) {
 		result = bad
 	}
-	return formula(result, `IF(COUNTIF(CheckResults,"%s")=%d,"%s","%s")`, agrees, len(ties), good, bad)
+	return formula(result, `IF(COUNTIF(CheckResults,"%s")=%d,"%s","%s")`, agrees, len(list), good, bad)
 }
 
 func (b *workbook) attentionLine() sheet.Cell {
 	var topics []string
 	for _, point := range b.dataPoints() {
-		if point.result == attention {
-			topics = append(topics, strings.ToLower(point.name))
+		if topic := strings.ToLower(point.name[:1]) + point.name[1:]; point.result == attention && !slices.Contains(topics, topic) {
+			topics = append(topics, topic)
 		}
 	}
 	if len(topics) == 0 {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sparkledger"
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
 	"sparkledger/internal/base/version"
@@ -99,7 +100,14 @@ func (b *workbook) rateNumber(hours report.Hours) int { return slices.Index(b.Ra
 func (b *workbook) priced(usage ...report.Hours) sheet.Cell {
 	terms := make([]string, len(usage))
 	for i, hours := range usage {
-		terms[i] = fmt.Sprintf("%s*CoreRate_%d+%s*GiBRate_%[2]d", literal(hours.Core), b.rateNumber(hours), literal(hours.GiB))
+		no := b.rateNumber(hours)
+		terms[i] = fmt.Sprintf("%s*CoreRate_%d+%s*GiBRate_%[2]d", literal(hours.Core), no, literal(hours.GiB))
+		switch {
+		case isNode(hours.Rate):
+			terms[i] = fmt.Sprintf("%s*NodeRate_%d", literal(hours.Node), no)
+		case hours.GPU > 0 && hasGPU(hours.Rate):
+			terms[i] += fmt.Sprintf("+%s*GPURate_%d", literal(hours.GPU), no)
+		}
 	}
 	return sheet.Cell{Value: report.Usage(usage).Cost(), Formula: strings.Join(terms, "+")}
 }
@@ -132,7 +140,7 @@ func ratio(top, bottom float64, topRef, bottomRef, otherwise string) sheet.Cell 
 // failedCost adds up the failed and killed runs for which a column holds a number.
 func failedCost(cost float64, column string) sheet.Cell {
 	return formula(cost, `SUMIFS(RunCost,%[1]s,{no},RunStatus,"%s")+SUMIFS(RunCost,%[1]s,{no},RunStatus,"%[3]s")`,
-		column, report.Failed, report.Killed)
+		column, sparkledger.Failed, sparkledger.Killed)
 }
 
 // possibleSaving adds up the savings of the runs for which a column holds a number.

@@ -82,7 +82,7 @@ func fromLog(run *sparkledger.Run, sizing sparkledger.Sizing) Attempt {
 	for i := range run.Executors {
 		e := &run.Executors[i]
 		life := Lifetime(run, e)
-		if life.End.After(a.Span.End) {
+		if life.Duration() > 0 && life.End.After(a.Span.End) {
 			a.Span.End = life.End
 		}
 		if run.Lifetime(e).Duration()-life.Duration() > teardown {
@@ -141,7 +141,7 @@ func followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
 		attempts[last].spread(app.Span().Clip(sparkledger.Span{Start: attempts[last].Span.Start, End: AllTime.End}),
 			Quantity{CoreSeconds: float64(app.VcoreSeconds), MiBSeconds: billed})
 		return attempts
-	case billed < leastOfLog*logged.MiBSeconds:
+	case billed < leastOfLog*logged.MiBSeconds && !slices.ContainsFunc(attempts, isCeiling):
 		for i := range attempts {
 			attempts[i].doubt("YARN counts under half of what the log shows, as after a restart, so the log is charged")
 		}
@@ -171,6 +171,8 @@ func followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
 	// Cores are taken to go on in their logged proportion to memory.
 	return billGaps(attempts, gaps, logged.Times(ratio-scale))
 }
+
+func isCeiling(a Attempt) bool { return a.Run.Lacks(sparkledger.GapRemovals) }
 
 // timeRatio is how much longer than the logs show the containers were held. It is
 // the ratio of memory, unless YARN's vcore-seconds confirm the logged time: the

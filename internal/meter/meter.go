@@ -93,9 +93,9 @@ func Holds(run *sparkledger.Run, sizing sparkledger.Sizing) []Hold {
 		e := &run.Executors[i]
 		hold := holdOf(Executor, container, Lifetime(run, e))
 		holds = append(holds, hold)
-		if start := launchOf(run, e, removals); start.Before(hold.Start) {
-			holds = append(holds, holdOf(Launch, container, sparkledger.Span{Start: start, End: hold.Start}))
-			hold.Start = start
+		if launch := (sparkledger.Span{Start: launchOf(run, e, removals), End: hold.Start}).Clip(run.Span()); launch.Duration() > 0 {
+			holds = append(holds, holdOf(Launch, container, launch))
+			hold.Start = launch.Start
 		}
 		holds = surcharges(holds, sold, hold)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/meter"
 	"sparkledger/internal/pricing"
 )
 
@@ -16,12 +17,12 @@ func at(seconds int) time.Time { return time.Unix(1_800_000_000+int64(seconds), 
 func between(from, to int) sparkledger.Span { return sparkledger.Span{Start: at(from), End: at(to)} }
 
 // attempt holds an application master of 1024 MiB, and from its tenth second
-// one executor of 4 cores and 2048 MiB.
+// one executor of 4 cores and 2048 MiB, which needs no time to launch.
 func attempt(from, to int) *sparkledger.Run {
 	return &sparkledger.Run{
 		SparkVersion: "3.5.5", Start: at(from), End: at(to), Complete: true,
 		Settings:  sparkledger.Settings{"spark.master": "yarn"},
-		Executors: []sparkledger.Executor{{Cores: 4, Added: at(from + 10), TaskTime: time.Second}},
+		Executors: []sparkledger.Executor{{Cores: 4, Requested: at(from + 10), Added: at(from + 10), TaskTime: time.Second}},
 	}
 }
 
@@ -61,15 +62,15 @@ func TestALoggedLaunchIsChargedButAWaitInTheQueueIsNot(t *testing.T) {
 	}
 }
 
-func TestYARNsMemoryIsSharedAmongAttemptsAndCoresStaySparks(t *testing.T) {
+func TestYARNsMemoryIsSharedAmongAttemptsAndCoresFollowIt(t *testing.T) {
 	record := sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110), attempt(200, 310)}, YARN: finished(-5, 315, 700_000)}
 	charges := pricing.Charges(record, sparkledger.Cluster{}, pricing.AllTime)
 	for _, c := range charges {
 		want(t, "MiB-seconds", c.MiBSeconds, 350_000)
-		want(t, "core-seconds", c.CoreSeconds, 510)
+		want(t, "core-seconds", c.CoreSeconds, 510*350_000.0/(100*2048+110*1024))
 		want(t, "the log's MiB-seconds", c.LogMiBSeconds, 100*2048+110*1024)
 	}
-	if len(charges) != 2 || charges[0].Source != pricing.FromYARNAndLog {
+	if len(charges) != 2 || charges[0].Source != meter.FromYARNAndLog {
 		t.Errorf("got %+v", charges)
 	}
 }
@@ -79,7 +80,7 @@ func TestAStaleOrEmptyYARNFigureIsNotUsed(t *testing.T) {
 	running.Finished = false
 	for _, app := range []*sparkledger.Application{running, finished(0, 110, 0)} {
 		c := pricing.Charges(sparkledger.Record{Runs: []*sparkledger.Run{attempt(0, 110)}, YARN: app}, sparkledger.Cluster{}, pricing.AllTime)[0]
-		if c.Source != pricing.FromLog || c.MiBSeconds != c.LogMiBSeconds {
+		if c.Source != meter.FromLog || c.MiBSeconds != c.LogMiBSeconds {
 			t.Errorf("got %+v", c)
 		}
 	}
@@ -142,7 +143,7 @@ func TestPeriodsAddUpToTheWholeAndToYARN(t *testing.T) {
 		coresAfter, memoryAfter := total(record, between(edge, 1e6))
 		want(t, "core-seconds of both periods", coresBefore+coresAfter, cores)
 		want(t, "MiB-seconds of both periods", memoryBefore+memoryAfter, memory)
-		if record.YARN != nil {
+		if all := pricing.Charges(record, sparkledger.Cluster{}, pricing.AllTime); record.YARN != nil && all[0].Source.ByYARN() {
 			want(t, "billed memory", memory, float64(record.YARN.MiBSeconds))
 		}
 	}

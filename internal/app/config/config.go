@@ -38,23 +38,26 @@ type Config struct {
 	Clusters []Cluster `toml:"cluster"`
 	Crawl    Crawl     `toml:"crawl"`
 
-	Rates    []Rate           `toml:"rate"`
-	Invoices []Invoice        `toml:"invoice"`
-	Teams    []Team           `toml:"team"`
-	Naming   Naming           `toml:"naming"`
-	Jobs     []Job            `toml:"job"`
-	Actions  Actions          `toml:"actions"`
-	Snoozes  []Snooze         `toml:"snooze"`
-	Limits   limits           `toml:"rules"`
-	Rules    rules.Thresholds `toml:"-"`
-	Mail     Mail             `toml:"mail"`
+	Rates      []Rate           `toml:"rate"`
+	Invoices   []Invoice        `toml:"invoice"`
+	Exclusions []Exclusion      `toml:"exclude"`
+	Teams      []Team           `toml:"team"`
+	Naming     Naming           `toml:"naming"`
+	Jobs       []Job            `toml:"job"`
+	Actions    Actions          `toml:"actions"`
+	Snoozes    []Snooze         `toml:"snooze"`
+	Limits     limits           `toml:"rules"`
+	Rules      rules.Thresholds `toml:"-"`
+	Mail       Mail             `toml:"mail"`
 
-	zone   *time.Location
-	folder string // of the file, against which its paths are resolved
+	zone        *time.Location
+	folder      string // of the file, against which its paths are resolved
+	changes     []time.Time
+	pricesNodes bool
 }
 
 // Load reads the file at path. With an empty path it reads sparkledger.toml if
-// there is one, and gives the defaults otherwise. Every error is the user's to mend.
+// there is one, and gives the defaults otherwise. Every error is the user's to fix.
 func Load(path string) (*Config, error) {
 	name := cmp.Or(path, defaultPath)
 	file, err := os.Open(name)
@@ -91,6 +94,7 @@ func Parse(name string, text []byte) (*Config, error) {
 	if err := c.validate(); err != nil {
 		return nil, valueError(name, text, err)
 	}
+	c.listChanges()
 	return c, nil
 }
 
@@ -141,6 +145,7 @@ func (c *Config) validate() error {
 		inTable("crawl", c.Crawl.Validate()),
 		validateEach("rate", c.Rates, c.validateRate),
 		validateEach("invoice", c.Invoices, c.validateInvoice),
+		validateEach("exclude", c.Exclusions, c.validateExclusion),
 		validateEach("team", c.Teams, c.validateTeam),
 		validateEach("job", c.Jobs, (*Job).validate),
 		inTable("actions", c.Actions.validate()),

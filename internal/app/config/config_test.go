@@ -48,7 +48,7 @@ func saved(t *testing.T, text string) string {
 func TestOnlyTheDefaultFileMayBeMissing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	c, err := config.Load("")
-	if err != nil || c.Currency != "USD" || c.Zone() != time.UTC || !c.RateAt("any", time.Now()).IsPlaceholder() {
+	if err != nil || c.Currency != "USD" || c.Zone() != time.UTC || !c.RateAt("any", "", time.Now()).IsPlaceholder() {
 		t.Errorf("without a file: %+v, %v", c, err)
 	}
 	if _, err := config.Load("missing.toml"); err == nil || !strings.Contains(err.Error(), "missing.toml") {
@@ -89,7 +89,7 @@ func TestTheReferenceNamesEveryKey(t *testing.T) {
 				inner = inner.Elem()
 			}
 			// Connections and thresholds have pages of their own.
-			if inner.Kind() == reflect.Struct && key != "connection" && key != "rules" {
+			if inner.Kind() == reflect.Struct && !strings.HasSuffix(key, "connection") && key != "rules" {
 				check(inner)
 			}
 		}

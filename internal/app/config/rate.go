@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
@@ -11,7 +12,8 @@ import (
 	"sparkledger/internal/period"
 )
 
-// A Rate is a price list, given either for a core and a GiB or for an instance.
+// A Rate is a price list: for a core and a GiB, for an instance that containers
+// share, or for a type of node that a platform sells whole.
 type Rate struct {
 	Cluster string         `toml:"cluster"` // empty for every cluster without a rate of its own
 	From    toml.LocalDate `toml:"from"`
@@ -19,6 +21,7 @@ type Rate struct {
 
 	CoreHour *float64 `toml:"core_hour"`
 	GiBHour  *float64 `toml:"gib_hour"`
+	GPUHour  *float64 `toml:"gpu_hour"`
 
 	Instance     string   `toml:"instance"`
 	InstanceHour *float64 `toml:"instance_hour"`
@@ -28,11 +31,15 @@ type Rate struct {
 	GiB          float64  `toml:"gib"`
 	Ratio        *float64 `toml:"core_to_gib_ratio"`
 
+	NodeType string  `toml:"node_type"`
+	DBUs     float64 `toml:"dbus"` // for each hour of a node
+	DBUPrice float64 `toml:"dbu_price"`
+
 	start time.Time
 }
 
-// defaultRatio is the placeholder's price of a core over that of a GiB.
-const defaultRatio = 9.1
+// DefaultRatio is the placeholder's price of a core over that of a GiB.
+const DefaultRatio = 9.1
 
 var placeholder = &Rate{
 	Source:   "Placeholder: EMR Serverless list prices in USD, US East, mid-2025",
@@ -50,21 +57,45 @@ func (r *Rate) Start() time.Time { return r.start }
 // containers which fill the instance pay exactly that price. The spot discount
 // does not apply to the platform's fee.
 func (r *Rate) Price() sparkledger.Rate {
-	if r.InstanceHour == nil {
+	switch {
+	case r.NodeType != "":
+		return sparkledger.Rate{}
+	case r.InstanceHour == nil:
 		return sparkledger.Rate{CoreHour: *r.CoreHour, GiBHour: *r.GiBHour}
 	}
-	gibHour := (*r.InstanceHour*(1-r.SpotDiscount) + r.FeeHour) / (r.Cores**r.Ratio + r.GiB)
+	gibHour := r.machineHour() / (r.Cores**r.Ratio + r.GiB)
 	return sparkledger.Rate{CoreHour: gibHour * *r.Ratio, GiBHour: gibHour}
 }
 
-// RateAt is the latest rate in force at t: the cluster's own, else a general
-// one, else the placeholder.
-func (c *Config) RateAt(cluster string, t time.Time) *Rate {
-	for _, name := range []string{cluster, ""} {
+func (r *Rate) machineHour() float64 { return *r.InstanceHour*(1-r.SpotDiscount) + r.FeeHour }
+
+// NodePrice is the price of an hour of a node, and zero unless the rate is for a node type.
+func (r *Rate) NodePrice() float64 {
+	if r.NodeType == "" {
+		return 0
+	}
+	return r.machineHour() + r.DBUs*r.DBUPrice
+}
+
+// GPUPrice is the price of an hour of a GPU, and zero if the rate has none.
+func (r *Rate) GPUPrice() float64 {
+	if r.GPUHour == nil {
+		return 0
+	}
+	return *r.GPUHour
+}
+
+// PricesNodes reports whether any rate is for a node type.
+func (c *Config) PricesNodes() bool { return c.pricesNodes }
+
+// RateAt is the latest rate in force at t. One for the node type comes before one
+// for cores and memory, the cluster's own before a general one, and the placeholder last.
+func (c *Config) RateAt(cluster, nodeType string, t time.Time) *Rate {
+	for _, scope := range [][2]string{{cluster, nodeType}, {"", nodeType}, {cluster, ""}, {"", ""}} {
 		var latest *Rate
 		for i := range c.Rates {
 			r := &c.Rates[i]
-			if r.Cluster == name && !r.start.After(t) && (latest == nil || r.start.After(latest.start)) {
+			if r.Cluster == scope[0] && strings.EqualFold(r.NodeType, scope[1]) && !r.start.After(t) && (latest == nil || r.start.After(latest.start)) {
 				latest = r
 			}
 		}
@@ -75,15 +106,22 @@ func (c *Config) RateAt(cluster string, t time.Time) *Rate {
 	return placeholder
 }
 
-// RateChanges lists, in order, the moments inside a span at which a cluster's rate may change.
-func (c *Config) RateChanges(cluster string, span sparkledger.Span) (moments []time.Time) {
+// Changes lists, in order, the moments inside a span at which a rate or a team's rule starts or ends.
+func (c *Config) Changes(span sparkledger.Span) []time.Time {
+	first, _ := slices.BinarySearchFunc(c.changes, span.Start.Add(1), time.Time.Compare)
+	end, _ := slices.BinarySearchFunc(c.changes, span.End, time.Time.Compare)
+	return c.changes[first:max(first, end)]
+}
+
+func (c *Config) listChanges() {
 	for i := range c.Rates {
-		if r := &c.Rates[i]; cmp.Or(r.Cluster, cluster) == cluster && r.start.After(span.Start) && r.start.Before(span.End) {
-			moments = append(moments, r.start)
-		}
+		c.changes = append(c.changes, c.Rates[i].start)
 	}
-	slices.SortFunc(moments, time.Time.Compare)
-	return slices.CompactFunc(moments, time.Time.Equal)
+	for i := range c.Teams {
+		c.changes = append(c.changes, c.Teams[i].inForce.Start, c.Teams[i].inForce.End)
+	}
+	slices.SortFunc(c.changes, time.Time.Compare)
+	c.changes = slices.CompactFunc(c.changes, time.Time.Equal)
 }
 
 // startOf is the first moment of a date, and zero for a date that is not set.
@@ -105,17 +143,24 @@ func (c *Config) endOf(date toml.LocalDate) time.Time {
 func (c *Config) validateRate(r *Rate) error {
 	r.start = c.startOf(r.From)
 	for i := 0; &c.Rates[i] != r; i++ {
-		if c.Rates[i].Cluster == r.Cluster && c.Rates[i].From == r.From {
+		if c.Rates[i].Cluster == r.Cluster && c.Rates[i].From == r.From && strings.EqualFold(c.Rates[i].NodeType, r.NodeType) {
 			return badKey("from", "an earlier rate has the same cluster and date")
 		}
 	}
 	if err := c.checkClusterName("cluster", r.Cluster); err != nil {
 		return err
 	}
-	if r.InstanceHour != nil {
-		return r.validateInstance()
+	if err := checkAmount("gpu_hour", r.GPUPrice()); err != nil {
+		return err
 	}
 	switch {
+	case r.NodeType != "":
+		c.pricesNodes = true
+		return r.validateNode()
+	case r.DBUs != 0 || r.DBUPrice != 0:
+		return badKey("node_type", "missing; DBUs are priced for each type of node")
+	case r.InstanceHour != nil:
+		return r.validateInstance()
 	case r.Instance != "" || r.FeeHour != 0 || r.SpotDiscount != 0 || r.Cores != 0 || r.GiB != 0 || r.Ratio != nil:
 		return badKey("instance_hour", "missing, though other keys describe an instance")
 	case r.CoreHour == nil:
@@ -127,7 +172,7 @@ func (c *Config) validateRate(r *Rate) error {
 }
 
 func (r *Rate) validateInstance() error {
-	r.Ratio = cmp.Or(r.Ratio, new(defaultRatio))
+	r.Ratio = cmp.Or(r.Ratio, new(DefaultRatio))
 	switch {
 	case r.CoreHour != nil || r.GiBHour != nil:
 		return badKey("instance_hour", "give either this or core_hour and gib_hour")
@@ -135,12 +180,29 @@ func (r *Rate) validateInstance() error {
 		return badKey("cores", "missing; give the cores that the instance offers to containers")
 	case r.GiB == 0:
 		return badKey("gib", "missing; give the memory that the instance offers to containers")
-	case r.SpotDiscount >= 1:
+	}
+	return cmp.Or(r.validateMachine(), checkAmount("cores", r.Cores), checkAmount("gib", r.GiB), checkAmount("core_to_gib_ratio", *r.Ratio))
+}
+
+func (r *Rate) validateNode() error {
+	switch {
+	case r.CoreHour != nil || r.GiBHour != nil || r.GPUHour != nil || r.Cores != 0 || r.GiB != 0 || r.Ratio != nil:
+		return badKey("node_type", "a node is priced whole, by instance_hour, spot_discount, fee_hour, dbus and dbu_price")
+	case r.InstanceHour == nil:
+		return badKey("instance_hour", "missing; write 0 to charge for DBUs alone")
+	case r.DBUs != 0 && r.DBUPrice == 0:
+		return badKey("dbu_price", "missing, though dbus is given")
+	case r.DBUs == 0 && r.DBUPrice != 0:
+		return badKey("dbus", "missing; give the DBUs that a node of this type uses in an hour")
+	}
+	return cmp.Or(r.validateMachine(), checkAmount("dbus", r.DBUs), checkAmount("dbu_price", r.DBUPrice))
+}
+
+func (r *Rate) validateMachine() error {
+	if r.SpotDiscount >= 1 {
 		return badKey("spot_discount", "%v is not a fraction below 1; write 0.6 for 60%%", r.SpotDiscount)
 	}
-	return cmp.Or(checkAmount("instance_hour", *r.InstanceHour), checkAmount("fee_hour", r.FeeHour),
-		checkAmount("spot_discount", r.SpotDiscount), checkAmount("cores", r.Cores), checkAmount("gib", r.GiB),
-		checkAmount("core_to_gib_ratio", *r.Ratio))
+	return cmp.Or(checkAmount("instance_hour", *r.InstanceHour), checkAmount("fee_hour", r.FeeHour), checkAmount("spot_discount", r.SpotDiscount))
 }
 
 // An Invoice is what was really paid for a period.

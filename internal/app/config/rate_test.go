@@ -15,11 +15,11 @@ func TestRatesTakeEffectAtLocalMidnightAndTheClustersOwnWins(t *testing.T) {
 		{"emr", "2026-05-01T00:00:00Z", "old"},
 		{"emr", "2026-12-15T00:00:00Z", "emr"},
 	} {
-		if got := c.RateAt(want.cluster, at(t, want.moment)); got.Source != want.source {
+		if got := c.RateAt(want.cluster, "", at(t, want.moment)); got.Source != want.source {
 			t.Errorf("got %q for %v", got.Source, want)
 		}
 	}
-	if !c.RateAt("prod", at(t, "2025-12-31T00:00:00Z")).IsPlaceholder() {
+	if !c.RateAt("prod", "", at(t, "2025-12-31T00:00:00Z")).IsPlaceholder() {
 		t.Error("before the first rate, the price must be marked as a placeholder")
 	}
 }

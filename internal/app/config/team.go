@@ -66,23 +66,24 @@ func (m Match) Rule() string {
 
 // TeamAt finds the first rule in force at t that matches.
 func (c *Config) TeamAt(app *Traits, t time.Time) Match {
+	queue := otherName(app.Queue)
 	for i := range c.Teams {
 		team := &c.Teams[i]
 		if len(team.Clusters) > 0 && !slices.Contains(team.Clusters, app.Cluster) {
 			continue
 		}
-		if key, pattern := team.match(app); key != "" && team.inForce.Contains(t) {
+		if key, pattern := team.match(app, queue); key != "" && team.inForce.Contains(t) {
 			return Match{team.Name, key, pattern}
 		}
 	}
 	return Match{Team: Unassigned}
 }
 
-func (t *Team) match(app *Traits) (key string, pattern Pattern) {
+func (t *Team) match(app *Traits, otherQueue string) (key string, pattern Pattern) {
 	if p, ok := firstMatch(t.Users, app.User); ok {
 		return "users", p
 	}
-	if p, ok := firstMatch(t.Queues, app.Queue); ok {
+	if p, ok := firstMatch(t.Queues, app.Queue, otherQueue); ok {
 		return "queues", p
 	}
 	if p, ok := firstMatch(t.Jobs, app.Job, app.Name); ok {
@@ -100,6 +101,15 @@ func (t *Team) match(app *Traits) (key string, pattern Pattern) {
 		return "clusters", Pattern(app.Cluster)
 	}
 	return "", ""
+}
+
+// otherName is a queue's name with "root." if it has none, and else without. A
+// job may be submitted under either, and YARN reports either.
+func otherName(queue string) string {
+	if short, ok := strings.CutPrefix(queue, "root."); ok || queue == "" {
+		return short
+	}
+	return "root." + queue
 }
 
 func (t *Team) hasPatterns() bool {

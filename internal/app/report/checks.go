@@ -8,14 +8,14 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/app/config"
+	"sparkledger/internal/meter"
 	"sparkledger/internal/period"
 	"sparkledger/store"
 )
 
 // Checks is what a reader needs to know before trusting the report.
 type Checks struct {
-	// YARN compares the applications that it billed and that are not split.
-	YARN YARNTie
+	YARN YARNComparison
 
 	Placeholder Tally // priced at the placeholder rate
 	WithoutLog  Tally // priced, but not diagnosed
@@ -23,6 +23,8 @@ type Checks struct {
 	Unfinished  Tally // charged up to the last event
 	NoStatus    Tally // may or may not have failed
 	Assumed     []Assumption
+	Doubted     []Assumption
+	Excluded    []Excluded
 	Unassessed  []Unassessed
 	// PartlyAssessed is the runs with a log that at least one rule could not judge.
 	PartlyAssessed Tally
@@ -35,18 +37,51 @@ type Checks struct {
 	Invoices  []Invoice
 }
 
-// A YARNTie holds three accounts of the same applications' memory, in GiB-hours.
-type YARNTie struct {
-	Applications     int
-	Reported, Billed float64
-	// Logged is the logs' estimate of BilledWithLog.
-	Logged, BilledWithLog float64
+// A YARNComparison holds two independent measures of the same runs' memory.
+type YARNComparison struct {
+	Tally                   // the runs that have both a log and YARN's figure
+	Logged, Counted float64 // MiB-seconds by the logs alone, and by the ResourceManager
 }
 
-// An Assumption is a figure that some runs' logs did not state.
+// An Assumption is a figure that some runs' logs did not state, or that was implausible.
 type Assumption struct {
 	What string
 	Tally
+	Example string // the id of the most expensive run
+
+	exampleCost float64
+}
+
+type assumptions map[string]*Assumption
+
+func (all assumptions) add(run *Run, notes []string) {
+	for _, what := range notes {
+		if all[what] == nil {
+			all[what] = &Assumption{What: what}
+		}
+		a := all[what]
+		if a.add(run); run.Cost() >= a.exampleCost {
+			a.Example, a.exampleCost = run.AppID, run.Cost()
+		}
+	}
+}
+
+func (all assumptions) sorted() (list []Assumption) {
+	for _, what := range slices.Sorted(maps.Keys(all)) {
+		list = append(list, *all[what])
+	}
+	return list
+}
+
+// Excluded is a run that the configuration leaves out of every total.
+type Excluded struct {
+	Cluster string  `json:"cluster"`
+	AppID   string  `json:"app_id"`
+	Attempt string  `json:"attempt"`
+	Job     string  `json:"job"`
+	Team    string  `json:"team"`
+	Reason  string  `json:"reason"`
+	Cost    float64 `json:"cost"`
 }
 
 // Unassessed is the runs that one rule could not judge for one reason.
@@ -72,13 +107,11 @@ type Invoice struct {
 
 func (l *Ledger) checks(r *Report, clusters map[string]bool) Checks {
 	var c Checks
-	assumed, unassessed := map[string]*Assumption{}, map[[3]string]*Unassessed{}
+	assumed, doubted, unassessed := assumptions{}, assumptions{}, map[[3]string]*Unassessed{}
 	for _, run := range r.Runs {
 		c.count(run)
-		for _, what := range run.Charge.Assumed {
-			assumed[what] = cmp.Or(assumed[what], &Assumption{What: what})
-			assumed[what].add(run)
-		}
+		assumed.add(run, run.Charge.Assumed)
+		doubted.add(run, run.Charge.Doubts)
 		if !run.HasLog {
 			continue // WithoutLog says it once for all rules
 		}
@@ -93,9 +126,8 @@ func (l *Ledger) checks(r *Report, clusters map[string]bool) Checks {
 			unassessed[key].add(run)
 		}
 	}
-	for _, what := range slices.Sorted(maps.Keys(assumed)) {
-		c.Assumed = append(c.Assumed, *assumed[what])
-	}
+	c.Assumed, c.Doubted = assumed.sorted(), doubted.sorted()
+	c.Excluded = slices.DeleteFunc(slices.Clone(l.excluded), func(e Excluded) bool { return !r.includes(e.Team) })
 	for _, key := range slices.SortedFunc(maps.Keys(unassessed), func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }) {
 		c.Unassessed = append(c.Unassessed, *unassessed[key])
 	}
@@ -111,7 +143,7 @@ func (c *Checks) count(run *Run) {
 	switch {
 	case !run.HasLog:
 		c.WithoutLog.add(run)
-	case !billedByYARN(run.Charge):
+	case !run.Charge.Source.ByYARN():
 		c.WithoutYARN.add(run)
 		if !run.Complete {
 			c.Unfinished.add(run)
@@ -120,25 +152,15 @@ func (c *Checks) count(run *Run) {
 	if run.Usage.hasPlaceholder() {
 		c.Placeholder.add(run)
 	}
-	if run.Status == Unknown {
+	if run.Status == sparkledger.Unknown {
 		c.NoStatus.add(run)
 	}
-	if run.Split || !billedByYARN(run.Charge) {
-		return
-	}
-	if run.yarnMiBSeconds > 0 {
-		c.YARN.Applications++
-		c.YARN.Reported += gibHours(run.yarnMiBSeconds)
-	}
-	billed := gibHours(run.Charge.MiBSeconds)
-	c.YARN.Billed += billed
-	if run.HasLog {
-		c.YARN.Logged += gibHours(run.Charge.LogMiBSeconds)
-		c.YARN.BilledWithLog += billed
+	if run.Charge.Source == meter.FromYARNAndLog {
+		c.YARN.add(run)
+		c.YARN.Logged += run.Charge.LogMiBSeconds
+		c.YARN.Counted += run.Charge.MiBSeconds
 	}
 }
-
-func gibHours(mibSeconds float64) float64 { return hoursOf(nil, 0, mibSeconds).GiB }
 
 // unreadIn lists the failed applications that may belong to the period. One that
 // started just before it, or at a time that is unknown, may.

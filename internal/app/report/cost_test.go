@@ -11,7 +11,7 @@ import (
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/app/report"
 	rt "sparkledger/internal/app/report/reporttest"
-	"sparkledger/internal/pricing"
+	"sparkledger/internal/meter"
 )
 
 const twoTeams = `team = [{name = "Sales", users = ["sales*"]}, {name = "Web", users = ["web*"]}]` + "\n"
@@ -96,9 +96,9 @@ func TestARunPaysEachRateForItsPart(t *testing.T) {
 	columns := csvColumns(t, r.WriteRunsCSV)
 	wantNear(t, "the mean rate of a core", sum(t, columns["core_hour_rate"]), 10.0/7)
 
-	// YARN counted twice the memory that the log shows.
+	// YARN counted twice the memory that the log shows, and cores follow it.
 	f.Account(sparkledger.Application{ID: stream.AppID, Start: stream.Start, End: stream.End, MiBSeconds: 20 * 1024 * 3600 * 9 * 24})
-	wantNear(t, "the week as YARN bills it", f.Report(dearer).Total.Cost(), (4+3*2)*24*7)
+	wantNear(t, "the week as YARN bills it", f.Report(dearer).Total.Cost(), (4+3*2)*24*2*rt.HourlyCost)
 }
 
 func TestClustersKeepTheirOwnRatesJobsAndApplicationIDs(t *testing.T) {
@@ -128,10 +128,10 @@ func TestYARNsAccountIsBilledAndWhatOnlyItKnowsIsNotCalledHealthy(t *testing.T) 
 		Name: "hive", User: "web", Type: "TEZ", FinalStatus: "KILLED", Start: run.Start, End: run.End, MiBSeconds: 20 * gibHour, VcoreSeconds: 3600,
 	})
 	r := f.Report(twoTeams)
-	wantText(t, teamCosts(r), "[Sales=6.2 Web=3 Unassigned=0]")
-	wantText(t, r.Checks.YARN, "{2 32 32 10 12}")
+	wantText(t, teamCosts(r), "[Sales=7.2 Web=3 Unassigned=0]")
+	wantText(t, []float64{float64(r.Checks.YARN.Runs), r.Checks.YARN.Logged / gibHour, r.Checks.YARN.Counted / gibHour}, "[1 10 12]")
 	tez := r.Runs[1]
-	if tez.HasLog || tez.Charge.Source != pricing.FromYARN || tez.Status != report.Killed || len(tez.NotAssessed) == 0 || r.Checks.WithoutLog.Runs != 1 {
+	if tez.HasLog || tez.Charge.Source != meter.FromYARN || tez.Status != sparkledger.Killed || len(tez.NotAssessed) == 0 || r.Checks.WithoutLog.Runs != 1 {
 		t.Errorf("got %+v", tez)
 	}
 }
@@ -154,10 +154,10 @@ func TestEachAttemptIsChargedOnceAndAllButTheLastFailed(t *testing.T) {
 	}
 	r := f.Report("")
 	wantNear(t, "the total", r.Total.Cost(), 12)
-	wantText(t, []report.Status{r.Runs[0].Status, r.Runs[1].Status}, "[failed finished]")
+	wantText(t, []sparkledger.Status{r.Runs[0].Status, r.Runs[1].Status}, "[failed finished]")
 }
 
-func TestAChangeIsSplitIntoMoreRunsAndDearerRuns(t *testing.T) {
+func TestAChangeIsSplitIntoMoreRunsAndCostPerRun(t *testing.T) {
 	f := rt.Crawled(t)
 	f.Daily("orders", "a", -2, -1, 1)
 	f.Daily("orders", "a", 0, 2, 2)

@@ -48,9 +48,9 @@ func (l *Ledger) clusterState(name string) *clusterState {
 
 func (l *Ledger) cluster(name string) sparkledger.Cluster { return l.clusterState(name).facts }
 
-func (l *Ledger) seen(cluster string, span sparkledger.Span) {
-	if state := l.clusterState(cluster); state.first.End.IsZero() || span.End.Before(state.first.End) {
-		state.first = span
+func (l *Ledger) seen(m *metered) {
+	if state := l.clusterState(m.Cluster); state.first.End.IsZero() || m.extent.End.Before(state.first.End) {
+		state.first = m.extent
 	}
 }
 

@@ -17,7 +17,7 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 	header := []string{
 		"cluster", "app_id", "attempt", "team", "job", "name", "user", "queue", "start", "end", "status", "source",
 		"diagnosed", "executors", "core_hours", "gib_hours", "core_hour_rate", "gib_hour_rate", "currency", "cost",
-		"open_saving", "team_rule", "assumed",
+		"open_saving", "team_rule", "assumed", "doubts", "gpu_hours", "gateway_part",
 	}
 	return r.writeCSV(w, header, func(run *Run) [][]string {
 		var executors, saving string
@@ -34,6 +34,7 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 			string(run.Charge.Source), strconv.FormatBool(run.HasLog), executors,
 			decimal(core), decimal(gib), decimal(price.CoreHour), decimal(price.GiBHour), r.Currency,
 			decimal(run.Cost()), saving, run.TeamRule, strings.Join(run.Charge.Assumed, "; "),
+			strings.Join(run.Charge.Doubts, "; "), decimal(run.Charge.GPUSeconds/3600), string(run.Part),
 		)}
 	})
 }
@@ -42,12 +43,13 @@ func (r *Report) WriteRunsCSV(w io.Writer) error {
 func meanRate(usage Usage) sparkledger.Rate {
 	core, gib := usage.Hours()
 	if len(usage) == 1 || core == 0 || gib == 0 {
-		return usage[0].Rate.Price()
+		return usage.equivalent()
 	}
 	var mean sparkledger.Rate
 	for _, hours := range usage {
-		mean.CoreHour += hours.Rate.Price().CoreHour * hours.Core / core
-		mean.GiBHour += hours.Rate.Price().GiBHour * hours.GiB / gib
+		price := Usage{hours}.equivalent()
+		mean.CoreHour += price.CoreHour * hours.Core / core
+		mean.GiBHour += price.GiBHour * hours.GiB / gib
 	}
 	return mean
 }

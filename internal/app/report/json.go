@@ -7,7 +7,8 @@ import (
 	"math"
 	"time"
 
-	"sparkledger/internal/pricing"
+	"sparkledger"
+	"sparkledger/internal/meter"
 )
 
 // The types below are the format of report --json. A figure that is unknown is null.
@@ -23,6 +24,7 @@ type jsonReport struct {
 	Teams           []jsonTeam   `json:"teams"`
 	Actions         []jsonAction `json:"actions"`
 	Fixed           []jsonFix    `json:"fixed"`
+	Excluded        []Excluded   `json:"excluded"`
 }
 
 type jsonPeriod struct {
@@ -69,23 +71,27 @@ type jsonRun struct {
 	Attempt string `json:"attempt"`
 	Name    string `json:"name"`
 	jsonJob
-	User        string    `json:"user"`
-	Queue       string    `json:"queue"`
-	Start       time.Time `json:"start"`
-	End         time.Time `json:"end"`
-	Complete    bool      `json:"complete"`
-	Status      Status    `json:"status"`
-	FinalStatus *string   `json:"final_status"`
-	Diagnosed   bool      `json:"diagnosed"`
+	User        string             `json:"user"`
+	Queue       string             `json:"queue"`
+	Start       time.Time          `json:"start"`
+	End         time.Time          `json:"end"`
+	Complete    bool               `json:"complete"`
+	Status      sparkledger.Status `json:"status"`
+	FinalStatus *string            `json:"final_status"`
+	Diagnosed   bool               `json:"diagnosed"`
+	Stream      bool               `json:"stream"`
+	GatewayPart *Part              `json:"gateway_part"`
 
-	Source              pricing.Source `json:"source"`
-	Assumed             []string       `json:"assumed"`
-	Executors           *int           `json:"executors"`
-	ExecutorCoreSeconds *float64       `json:"executor_core_seconds"`
-	ExecutorMiBSeconds  *float64       `json:"executor_mib_seconds"`
-	LogMiBSeconds       *float64       `json:"log_mib_seconds"`
-	CoreSeconds         float64        `json:"core_seconds"`
-	MiBSeconds          float64        `json:"mib_seconds"`
+	Source              meter.Source `json:"source"`
+	Assumed             []string     `json:"assumed"`
+	Doubts              []string     `json:"doubts"`
+	Executors           *int         `json:"executors"`
+	ExecutorCoreSeconds *float64     `json:"executor_core_seconds"`
+	ExecutorMiBSeconds  *float64     `json:"executor_mib_seconds"`
+	LogMiBSeconds       *float64     `json:"log_mib_seconds"`
+	CoreSeconds         float64      `json:"core_seconds"`
+	MiBSeconds          float64      `json:"mib_seconds"`
+	GPUSeconds          float64      `json:"gpu_seconds"`
 
 	Cost        float64           `json:"cost"`
 	Saving      float64           `json:"saving"`
@@ -164,7 +170,7 @@ func (r *Report) jsonHead() jsonReport {
 		OpenSaving: known(diagnosed, r.Total.Saving.Cost()), PreviousCost: known(r.Previous != nil, r.Before.Cost()),
 		PlaceholderRate: r.Placeholder(),
 		Period:          jsonPeriod{r.Period.Name(), r.Period.Start, r.Period.End, r.Period.State, list(r.Period.Reasons)},
-		Actions:         []jsonAction{}, Fixed: []jsonFix{},
+		Actions:         []jsonAction{}, Fixed: []jsonFix{}, Excluded: append([]Excluded{}, r.Checks.Excluded...),
 	}
 	for _, team := range r.Teams {
 		head.Teams = append(head.Teams, jsonTeam{team.Name, team.CostCentre, known(hasData, team.Cost()), team.Budget})
@@ -194,7 +200,8 @@ func (r *Run) json(zone *time.Location) jsonRun {
 		AppID: r.AppID, Attempt: r.Attempt, Name: r.Name, jsonJob: r.Job.json(), User: r.User, Queue: r.Queue,
 		Start: r.Start.In(zone), End: r.End.In(zone), Complete: r.Complete, Status: r.Status,
 		FinalStatus: known(r.FinalStatus != "", r.FinalStatus), Diagnosed: r.HasLog,
-		Source: c.Source, Assumed: list(c.Assumed), Executors: known(r.HasLog, r.Executors),
+		Stream: r.Stream, GatewayPart: known(r.Part != "", r.Part), GPUSeconds: c.GPUSeconds,
+		Source: c.Source, Assumed: list(r.Notes()), Doubts: list(c.Doubts), Executors: known(r.HasLog, r.Executors),
 		ExecutorCoreSeconds: known(r.HasLog, c.ExecutorCoreSeconds), ExecutorMiBSeconds: known(r.HasLog, c.ExecutorMiBSeconds),
 		LogMiBSeconds: known(r.HasLog, c.LogMiBSeconds), CoreSeconds: c.CoreSeconds, MiBSeconds: c.MiBSeconds,
 		Cost: r.Cost(), Saving: r.Saving(), Settings: object(r.Settings),

@@ -17,10 +17,10 @@ import (
 
 const (
 	trendPeriods = 13
-	// leadIn is scanned before the trend, to learn whether its first period is whole.
+	// leadIn is read before the trend, to learn whether its first period is whole.
 	leadIn = 48 * time.Hour
-	// mostJudges bounds the memory, since each holds one job's runs in full.
-	mostJudges = 4
+	// mostAnalyses bounds the memory, since each holds one job's runs in full.
+	mostAnalyses = 4
 )
 
 // A Ledger is a period's runs, priced and judged, with the history behind them.
@@ -39,18 +39,27 @@ type Ledger struct {
 	teams    map[string]*teamState
 	jobs     map[jobKey]*Job
 
-	crawls []store.Crawl
-	unread []store.Fetch
+	crawls   []store.Crawl
+	unread   []store.Fetch
+	excluded []Excluded
 }
 
 type teamState struct {
-	usage    []Usage // one for each period
-	clusters map[string]bool
+	Usage    []Usage         `json:"usage"` // one for each period
+	Clusters map[string]bool `json:"clusters"`
 }
 
-// Build reads one snapshot of the database. Outlines are streamed for the costs;
-// only the runs to be judged are loaded in full, a few jobs at a time.
+// Build reads one snapshot of the database. What pricing needs is streamed; only
+// the runs to be judged are loaded in full, a few jobs at a time.
 func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
+	return BuildFrom(ctx, db, db.Records, cfg, p, now)
+}
+
+// Records visits the applications that overlap a span, in order of start.
+type Records func(context.Context, sparkledger.Span, func(sparkledger.Record) error) error
+
+// BuildFrom is Build for some of the applications. A run's cost does not depend on the others.
+func BuildFrom(ctx context.Context, db *store.Store, records Records, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
 	l := &Ledger{
 		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()), accounts: cfg.Accounts(p),
 		clusters: map[string]*clusterState{}, teams: map[string]*teamState{}, jobs: map[jobKey]*Job{},
@@ -60,29 +69,29 @@ func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Pe
 		return nil, fmt.Errorf("read the crawls: %w", err)
 	}
 	span := sparkledger.Span{Start: earlier(l.periods[0].Start, p.Start).Add(-leadIn), End: p.End}
-	if err := db.Records(ctx, span, l.scan); err != nil {
+	if err := records(ctx, span, l.accrue); err != nil {
 		return nil, fmt.Errorf("read the runs: %w", err)
 	}
-	if err := l.judgeAll(ctx, db); err != nil {
+	if err := l.evaluateAll(ctx, db); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-// judgeAll judges jobs side by side. Each changes only its own job, and reads
-// a ledger that the scan has completed.
-func (l *Ledger) judgeAll(ctx context.Context, db *store.Store) error {
-	judges, ctx := errgroup.WithContext(ctx)
-	judges.SetLimit(min(runtime.GOMAXPROCS(0), mostJudges))
+// evaluateAll judges jobs side by side. Each changes only its own job, and reads
+// a ledger that is wholly accrued.
+func (l *Ledger) evaluateAll(ctx context.Context, db *store.Store) error {
+	analyses, ctx := errgroup.WithContext(ctx)
+	analyses.SetLimit(min(runtime.GOMAXPROCS(0), mostAnalyses))
 	for _, job := range l.jobs {
-		judges.Go(func() error {
-			if err := l.judge(ctx, db, job); err != nil {
+		analyses.Go(func() error {
+			if err := l.evaluate(ctx, db, job); err != nil {
 				return fmt.Errorf("judge job %q: %w", job.Name, err)
 			}
 			return nil
 		})
 	}
-	return judges.Wait()
+	return analyses.Wait()
 }
 
 // periodsFor ends with p. A report on everything has its last weeks as its trend.
@@ -128,7 +137,7 @@ func (l *Ledger) readBookkeeping(ctx context.Context, db *store.Store) error {
 
 func (l *Ledger) team(name string) *teamState {
 	if l.teams[name] == nil {
-		l.teams[name] = &teamState{usage: make([]Usage, len(l.periods)), clusters: map[string]bool{}}
+		l.teams[name] = &teamState{Usage: make([]Usage, len(l.periods)), Clusters: map[string]bool{}}
 	}
 	return l.teams[name]
 }
@@ -142,6 +151,13 @@ func (l *Ledger) job(key jobKey, adHoc bool) *Job {
 
 func earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
 		return b
 	}
 	return a

@@ -11,9 +11,9 @@ import (
 )
 
 // addLinks gives the job's actions their pages on the History Server.
-func (h *hearing) addLinks(ctx context.Context) error {
-	for _, action := range h.job.actions {
-		server, err := h.serverOf(ctx, action.Example)
+func (a *jobAnalysis) addLinks(ctx context.Context) error {
+	for _, action := range a.job.actions {
+		server, err := a.serverOf(ctx, action.Example)
 		if err != nil {
 			return err
 		}
@@ -24,8 +24,8 @@ func (h *hearing) addLinks(ctx context.Context) error {
 
 // serverOf is the cluster's configured History Server, else the one from which
 // a crawl fetched the run, else empty.
-func (h *hearing) serverOf(ctx context.Context, run *Run) (string, error) {
-	cluster := h.clusters[h.job.Cluster]
+func (a *jobAnalysis) serverOf(ctx context.Context, run *Run) (string, error) {
+	cluster := a.clusters[a.job.Cluster]
 	if cluster.history != "" {
 		return cluster.history, nil
 	}
@@ -33,7 +33,7 @@ func (h *hearing) serverOf(ctx context.Context, run *Run) (string, error) {
 		if !strings.Contains(source.name, "://") {
 			continue
 		}
-		if fetched, err := h.db.Fetched(ctx, h.job.Cluster, source.name, path.Join(run.AppID, run.Attempt)); fetched || err != nil {
+		if fetched, err := a.db.Fetched(ctx, a.job.Cluster, source.name, path.Join(run.AppID, run.Attempt)); fetched || err != nil {
 			return source.name, err
 		}
 	}

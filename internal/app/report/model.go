@@ -3,6 +3,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"sparkledger"
@@ -31,9 +32,9 @@ type Report struct {
 	Total  Tally
 	Before Usage // in Previous
 
-	Teams      []*Team // dearest first, Unassigned last
+	Teams      []*Team // most expensive first, Unassigned last
 	Unassigned []User  // the largest users that no team claims
-	Jobs       []*Job  // dearest first, with those that ran only in Previous
+	Jobs       []*Job  // most expensive first, with those that ran only in Previous
 	Runs       []*Run  // by job, then by start
 	Rates      []*config.Rate
 
@@ -41,7 +42,7 @@ type Report struct {
 	Minimum float64
 	Smaller []*Action // open, but below Minimum
 	Snoozed []*Action
-	Fixed   []*Fix
+	Fixed   []*Resolved
 
 	Checks Checks
 }
@@ -62,43 +63,67 @@ type User struct {
 
 // A Job is the applications of one team on one cluster that do the same work.
 type Job struct {
-	Team, Cluster, Name string
-	AdHoc               bool // its runs are unrelated, like those of a shell
+	Team    string `json:"team"`
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+	AdHoc   bool   `json:"ad_hoc"`  // its runs are unrelated, like those of a shell
+	Service bool   `json:"service"` // it is a stream, whose runs are only restarts
 	Tally
-	Before Tally // in the previous period, without failures and savings
+	Before Tally   `json:"before"` // in the previous period, without failures and savings
+	Trail  []Point `json:"trail"`
+	Page   string  `json:"-"` // its place on its team's page, from the period's folder; empty if it has none
 
 	runs    []*Run
 	actions []*Action
-	fix     *Fix
-	history []application // each one that was scanned, up to the period's end
+	fix     *Resolved
+	history []application // each one that was accrued, up to the period's end
 }
 
-// A Run is the part of one attempt that falls into the period.
+// A Run is the part of one attempt that falls into the period, and to one payer.
 type Run struct {
-	Job                     *Job
-	AppID, Attempt          string
-	Name, User, Queue, Type string
-	SparkVersion            string
-	TeamRule                string
-	Start, End              time.Time // of the whole attempt
+	Job          *Job      `json:"-"`
+	AppID        string    `json:"app_id"`
+	Attempt      string    `json:"attempt"`
+	Name         string    `json:"name"`
+	User         string    `json:"user"`
+	Queue        string    `json:"queue"`
+	Type         string    `json:"type"`
+	SparkVersion string    `json:"spark_version"`
+	TeamRule     string    `json:"team_rule"`
+	Submitted    time.Time `json:"submitted"` // the application's start, which tells it from another of its id
+	Start        time.Time `json:"start"`     // of the whole attempt
+	End          time.Time `json:"end"`
 
-	Status      Status
-	FinalStatus string // YARN's word, if it knows the application
-	HasLog      bool   // without a log it is priced but not diagnosed
-	Complete    bool
-	Executors   int
+	Status      sparkledger.Status `json:"status"`
+	FinalStatus string             `json:"final_status"` // YARN's word, if it knows the application
+	HasLog      bool               `json:"has_log"`      // without a log it is priced but not diagnosed
+	Complete    bool               `json:"complete"`
+	Stream      bool               `json:"stream"`
+	Executors   int                `json:"executors"`
 
-	Charge pricing.Charge // without its Run
-	Usage  Usage          // under one rate, unless that changed during the run
-	Split  bool           // a part of the application lies in another period
-	// yarnMiBSeconds is YARN's own figure, on the first attempt of an
-	// application that was billed by it and is not split.
-	yarnMiBSeconds float64
+	Charge pricing.Charge `json:"charge"` // without its Run
+	Usage  Usage          `json:"usage"`
+	Split  bool           `json:"split"` // a part of the application lies in another period
+	Part   Part           `json:"part"`  // empty unless it is a line of a gateway
 
-	Findings    []Finding
-	NotAssessed []rules.NotAssessed
-	Settings    map[string]string
+	Findings    []Finding           `json:"findings"`
+	NotAssessed []rules.NotAssessed `json:"not_assessed"`
+	Settings    map[string]string   `json:"settings"`
+
+	gatewayCost float64 // of all the lines
 }
+
+// A Part is a kind of line into which a gateway's cost is split.
+type Part string
+
+// The parts of a gateway.
+const (
+	UsersQueries Part = "queries"
+	IdleTime     Part = "idle"
+)
+
+// Notes lists what is in doubt about the run's figures, and then what was assumed.
+func (r *Run) Notes() []string { return slices.Concat(r.Charge.Doubts, r.Charge.Assumed) }
 
 // Cost is the cost of the run's part in the period.
 func (r *Run) Cost() float64 { return r.Usage.Cost() }
@@ -164,9 +189,9 @@ type Action struct {
 	Settings map[string]string // the job's values for the finding's keys
 }
 
-// A Fix is a job whose findings have stopped. It has one figure for them all,
+// Resolved is a job whose findings have stopped. It has one figure for them all,
 // since the fall in cost cannot be divided among them.
-type Fix struct {
+type Resolved struct {
 	Job     *Job
 	Rules   []string
 	Titles  []string

@@ -1,8 +1,9 @@
 package report
 
 import (
+	"sparkledger"
 	"sparkledger/internal/app/config"
-	"sparkledger/internal/pricing"
+	"sparkledger/internal/meter"
 )
 
 // A Row is a line of the Runs sheet, which has one rate to a line.
@@ -15,7 +16,7 @@ type Row struct {
 // Cost prices the row's hours.
 func (r Row) Cost() float64 { return r.Hours.Cost() }
 
-// Rows has a row for each run, and a further one for each change of rate during a run.
+// Rows has a row for each run, and a further one for each further rate that it paid.
 func (r *Report) Rows() []Row {
 	rows := make([]Row, 0, len(r.Runs))
 	for _, run := range r.Runs {
@@ -32,8 +33,8 @@ func (r *Report) GroupedRows() (groups []Row) {
 	type key struct {
 		job    *Job
 		rate   *config.Rate
-		status Status
-		source pricing.Source
+		status sparkledger.Status
+		source meter.Source
 		split  bool
 	}
 	index := map[key]int{}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
+	"sparkledger"
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/period"
 )
@@ -19,7 +21,7 @@ const (
 // Accounts lists the teams that have a rule in force or a run in the period.
 func (l *Ledger) Accounts() []config.Account {
 	accounts := slices.Clone(l.accounts)
-	if team := l.teams[config.Unassigned]; team != nil && len(team.usage[l.current]) > 0 {
+	if team := l.teams[config.Unassigned]; team != nil && len(team.Usage[l.current]) > 0 {
 		accounts = append(accounts, config.Account{Name: config.Unassigned})
 	}
 	return accounts
@@ -62,7 +64,7 @@ func (r *Report) includes(team string) bool { return r.Team == "" || r.Team == t
 
 func (l *Ledger) clustersOf(team string) map[string]bool {
 	if team != "" {
-		return l.team(team).clusters
+		return l.team(team).Clusters
 	}
 	all := map[string]bool{}
 	for name := range l.clusters {
@@ -86,7 +88,7 @@ func (l *Ledger) addJobs(r *Report) {
 			r.Fixed = append(r.Fixed, job.fix)
 		}
 	}
-	slices.SortStableFunc(r.Fixed, func(a, b *Fix) int { return cmp.Compare(b.Realised(), a.Realised()) })
+	slices.SortStableFunc(r.Fixed, func(a, b *Resolved) int { return cmp.Compare(b.Realised(), a.Realised()) })
 	for _, run := range r.Runs {
 		r.Total.add(run)
 	}
@@ -100,7 +102,7 @@ func compareJobs(a, b *Job) int {
 func (l *Ledger) addTeams(r *Report) {
 	teams := map[string]*Team{config.Unassigned: {Account: config.Account{Name: config.Unassigned}}}
 	for name, state := range l.teams {
-		if len(state.clusters) > 0 {
+		if len(state.Clusters) > 0 {
 			teams[name] = &Team{Account: config.Account{Name: name}}
 		}
 	}
@@ -118,7 +120,7 @@ func (l *Ledger) addTeams(r *Report) {
 			continue
 		}
 		team := teams[name]
-		team.Trend = l.team(name).usage[:trendPeriods]
+		team.Trend = l.team(name).Usage[:trendPeriods]
 		if r.Previous != nil {
 			team.Before = team.Trend[trendPeriods-2]
 			r.Before.add(team.Before...)
@@ -183,7 +185,7 @@ func (r *Report) addRates() {
 		r.Rates = append(r.Rates, hours.Rate)
 	}
 	slices.SortFunc(r.Rates, func(a, b *config.Rate) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), a.Start().Compare(b.Start()))
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.NodeType, b.NodeType), a.Start().Compare(b.Start()))
 	})
 }
 
@@ -194,10 +196,13 @@ func (r *Report) Placeholder() bool { return r.Total.Usage.hasPlaceholder() }
 func (j *Job) Change() float64 { return j.Cost() - j.Before.Cost() }
 
 // FromMoreRuns is the part of Change that the number of runs explains, at the
-// earlier cost of a run. The rest comes from dearer or cheaper runs.
+// earlier cost of a run. The rest comes from more expensive or cheaper runs.
 func (j *Job) FromMoreRuns() float64 {
-	if j.Before.Runs == 0 {
+	switch {
+	case j.Before.Runs == 0:
 		return j.Cost()
+	case j.Service:
+		return 0 // a restart adds a run, and no work
 	}
 	return float64(j.Runs-j.Before.Runs) * j.Before.Cost() / float64(j.Before.Runs)
 }
@@ -219,4 +224,16 @@ func (r *Report) Realised() (saving float64) {
 		saving += fix.Realised()
 	}
 	return saving
+}
+
+// DaysUp is the time in the period for which the job was running.
+func (j *Job) DaysUp() float64 {
+	var up time.Duration
+	var until time.Time
+	for _, run := range j.runs {
+		span := run.Charge.Span
+		up += span.Clip(sparkledger.Span{Start: until, End: span.End}).Duration()
+		until = later(until, span.End)
+	}
+	return up.Hours() / 24
 }

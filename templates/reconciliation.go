@@ -1,15 +1,13 @@
 package templates
 
 import (
-	"fmt"
 	"math"
 
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
-	"sparkledger/internal/pricing"
 )
 
-// The results of a tie.
+// The results of a reconciliation.
 const (
 	agrees  = "Agrees"
 	differs = "DIFFERS"
@@ -18,20 +16,22 @@ const (
 // tolerance is relative, and leaves room only for rounding in the last digits.
 const tolerance = 1e-6
 
-// A tie is two figures that were reached by different routes and must be equal.
-type tie struct {
+// A reconciliation is two figures that were reached by different routes and must be equal.
+type reconciliation struct {
 	name, meaning string
 	figure, other sheet.Cell
 	format        string
 }
 
-func (t tie) difference() float64 { return t.figure.Value.(float64) - t.other.Value.(float64) }
+func (t reconciliation) difference() float64 {
+	return t.figure.Value.(float64) - t.other.Value.(float64)
+}
 
-func (t tie) agrees() bool {
+func (t reconciliation) agrees() bool {
 	return math.Abs(t.difference()) <= tolerance*math.Abs(t.other.Value.(float64))
 }
 
-func (b *workbook) ties() []tie {
+func (b *workbook) reconciliations() []reconciliation {
 	if b.Total.Runs == 0 {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (b *workbook) ties() []tie {
 	if smaller := b.smallerSaving(); smaller.Formula != "" {
 		actions = formula(actions.Value.(float64)+smaller.Value.(float64), "%s+%s", actions.Formula, smaller.Formula)
 	}
-	ties := []tie{
+	list := []reconciliation{
 		{b.inCurrency("Teams against Runs"), "Each run is in exactly one team.", formula(byTeam, "SUM(TeamCost)"), runs, b.money},
 		{b.inCurrency("Jobs against Runs"), "Each run is in exactly one job.", formula(byJob, "SUM(JobCost)"), runs, b.money},
 		{b.inCurrency("Rates against Runs"), "All hours times their rates give the same as the runs one by one.",
@@ -56,42 +56,27 @@ func (b *workbook) ties() []tie {
 	}
 	if b.endsWithPeriod() {
 		last := trendFirst + len(b.Trend) - 1
-		ties = append(ties, tie{b.inCurrency("Trend against Runs"), "The trend's last column is this " + noun(b.Report) + ".",
+		list = append(list, reconciliation{b.inCurrency("Trend against Runs"), "The trend's last column is this " + noun(b.Report) + ".",
 			formula(b.trendTotals()[len(b.Trend)-1], "%s", sheet.Area("Trend", last, trendTotalRow, last, trendTotalRow)), runs, b.money})
 	}
-	ties = append(ties,
-		tie{b.inCurrency("Actions against Runs"), "The actions and the findings below the minimum make up the possible saving.",
+	list = append(list,
+		reconciliation{b.inCurrency("Actions against Runs"), "The actions and the findings below the minimum make up the possible saving.",
 			actions, formula(b.Total.Saving.Cost(), "SUM(RunSaving)"), b.money},
-		tie{"Runs against the database (core-hours)", "No row of Runs was changed or removed since the workbook was written.",
+		reconciliation{"Runs against the database (core-hours)", "No row of Runs was changed or removed since the workbook was written.",
 			formula(core, "SUM(RunCoreHours)"), number(core), b.hours})
-	if b.Checks.YARN.Applications > 0 {
-		ties = append(ties, b.yarnTie())
-	}
-	return ties
+	return list
 }
 
-func (b *workbook) yarnTie() tie {
-	yarn := b.Checks.YARN
-	meaning := fmt.Sprintf("The ResourceManager's own memory-seconds, for the %s that it accounts for and that are not split.",
-		plural(yarn.Applications, "application"))
-	if yarn.BilledWithLog > 0 {
-		meaning += fmt.Sprintf(" Event logs alone would give %.1f%% of it, where there is one.", 100*yarn.Logged/yarn.BilledWithLog)
-	}
-	const sum = `SUMIFS(RunGiBHours,RunPart,"` + wholePart + `",RunSource,"%s")`
-	return tie{"Runs against YARN (GiB-hours)", meaning,
-		formula(yarn.Billed, sum+"+"+sum, pricing.FromYARNAndLog, pricing.FromYARN), number(yarn.Reported), b.hours}
-}
-
-func (b *workbook) writeTies(s *sheet.Sheet) {
+func (b *workbook) writeReconciliations(s *sheet.Sheet) {
 	section(s, "Totals")
-	ties, first := b.ties(), s.Next()+1
-	if len(ties) == 0 {
+	list, first := b.reconciliations(), s.Next()+1
+	if len(list) == 0 {
 		b.book.Name("CheckResults", sheet.Area("Checks", 2, s.Next(), 2, s.Next()))
 		s.Line(message("There are no runs to add up."))
 		return
 	}
 	checkHeader(s, "Check", "Result", "Figure", "Against", "Difference", "What it shows")
-	for _, t := range ties {
+	for _, t := range list {
 		figure, other := sheet.Ref(3, s.Next()), sheet.Ref(4, s.Next())
 		result := formula(differs, `IF(ABS(%s-%s)<=%s*ABS(%[2]s),"%[4]s","%s")`, figure, other, literal(tolerance), agrees, differs)
 		if t.agrees() {

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"slices"
+
+	"sparkledger"
+	"sparkledger/internal/meter"
+	"sparkledger/internal/period"
+	"sparkledger/internal/pricing"
+)
+
+type jobKey struct{ team, cluster, name string }
+
+// An appKey tells apart two applications that got one id.
+type appKey struct {
+	id    string
+	start int64 // in Unix milliseconds
+}
+
+// An application is what is kept of each one in a job's history: enough to
+// choose those that are loaded in full.
+type application struct {
+	appKey
+	tuning uint64 // changes when its settings do; zero without a log
+}
+
+// accrue charges one application to each period that it overlaps.
+func (l *Ledger) accrue(record sparkledger.Record) error {
+	m := newMetered(l.config, record, meter.Application(record, l.cluster(record.Cluster)))
+	l.seen(m)
+	for i, p := range l.periods {
+		if !pricing.Overlaps(m.extent, p.Span) {
+			continue
+		}
+		for _, portion := range m.portions(p.Span) {
+			l.hasRuns[i] = true
+			if portion.excluded == nil {
+				l.book(i, m, portion)
+			} else if i == l.current {
+				l.excluded = append(l.excluded, Excluded{
+					m.Cluster, m.AppID, portion.attempt.ID, portion.job, portion.Team, portion.excluded.Reason, portion.usage.Cost(),
+				})
+			}
+		}
+	}
+	return nil
+}
+
+// book adds a portion to the trend, and to its job.
+func (l *Ledger) book(index int, m *metered, p portion) {
+	job := l.job(jobKey{p.Team, m.Cluster, p.job}, m.adHoc || p.part != "")
+	key := appKey{m.AppID, m.Start().UnixMilli()}
+	if last := len(job.history) - 1; p.part != UsersQueries && (last < 0 || job.history[last].appKey != key) {
+		job.history = append(job.history, application{key, tuningOf(m.LastRun())})
+	}
+	team := l.team(job.Team)
+	team.Clusters[job.Cluster] = true
+	team.Usage[index].add(p.usage...)
+	switch index {
+	case l.current - 1:
+		job.Before.Runs++
+		job.Before.Usage.add(p.usage...)
+	case l.current:
+		run := l.runOf(m, p, job)
+		job.runs, job.Service = append(job.runs, run), job.Service || run.Stream && !job.AdHoc
+	}
+}
+
+func (l *Ledger) runOf(m *metered, p portion, job *Job) *Run {
+	a := p.attempt
+	run := &Run{
+		Job: job, AppID: m.AppID, Attempt: a.ID, Name: m.traits.Name, User: p.user, Queue: m.traits.Queue, Type: "SPARK",
+		TeamRule: p.Rule(), Submitted: m.Start(), Start: a.Span.Start, End: a.Span.End, Status: a.Status,
+		Charge: p.charge, Usage: p.usage, Split: !within(m.extent, l.periods[l.current]), Part: p.part, gatewayCost: p.whole,
+	}
+	if app := m.YARN; app != nil {
+		run.Type, run.FinalStatus = app.Type, app.FinalStatus
+	}
+	if logged := a.Run; logged != nil {
+		run.SparkVersion, run.Start, run.End, run.Stream = logged.SparkVersion, logged.Start, logged.End, logged.Stream
+		run.HasLog, run.Complete, run.Executors = true, logged.Complete, logged.ExecutorCount()
+	}
+	run.Charge.Run = nil // it is too large to keep for every run
+	run.Charge.Assumed = append(slices.Clip(run.Charge.Assumed), m.pricingNotes(p)...)
+	return run
+}
+
+// pricingNotes says what a portion's price leaves out or rests on.
+func (m *metered) pricingNotes(p portion) (notes []string) {
+	if p.usage.hasUnpricedGPUs() {
+		notes = append(notes, "no cost for GPUs, which are unpriced until a rate has gpu_hour")
+	}
+	if nodeType := p.attempt.Sizing.Default.NodeType; nodeType != "" && m.config.PricesNodes() &&
+		m.config.RateAt(m.Cluster, nodeType, p.charge.Span.Start).NodeType == "" {
+		notes = append(notes, "a price by cores and memory, since no rate has the node_type "+nodeType)
+	}
+	if p.part == UsersQueries {
+		notes = append(notes, "a user's share of a gateway, by the time of their queries; its findings are on its idle line")
+	}
+	return notes
+}
+
+func within(span sparkledger.Span, p period.Period) bool {
+	return !span.Start.Before(p.Start) && !span.End.After(p.End)
+}

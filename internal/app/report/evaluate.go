@@ -1,0 +1,267 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/meter"
+	"sparkledger/rules"
+	"sparkledger/store"
+)
+
+const (
+	// recentRuns before the period are judged with it, as the job's history.
+	recentRuns = 10
+	// runsBeforeChange are judged from before a job's last change of settings,
+	// so that an older fix keeps its place in the report.
+	runsBeforeChange = 5
+	// heldRecords bounds the memory of a job with many runs. The rest are loaded twice.
+	heldRecords = 256
+)
+
+var allRules = rules.All()
+
+// A jobAnalysis runs the rules over some consecutive applications of one job.
+type jobAnalysis struct {
+	*Ledger
+	db   *store.Store
+	job  *Job
+	rows map[appKey][]*Run // of the period
+	// The rates in force at one moment price the job's whole history, or a new
+	// rate would pass for a regression or a fix.
+	pricedAt time.Time
+	rate     *config.Rate // the main one of those
+	trail    trail
+}
+
+// evaluate gives a job's runs their findings, and the job its actions and its fix.
+func (l *Ledger) evaluate(ctx context.Context, db *store.Store, job *Job) error {
+	defer func() { job.history = nil }()
+	if len(job.runs) == 0 {
+		return nil
+	}
+	slices.SortFunc(job.history, func(a, b application) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.id, b.id))
+	})
+	job.history = slices.Compact(job.history)
+	slices.SortStableFunc(job.runs, func(a, b *Run) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.AppID, b.AppID), cmp.Compare(a.Attempt, b.Attempt))
+	})
+	latest := job.runs[len(job.runs)-1]
+	a := jobAnalysis{Ledger: l, db: db, job: job, rows: map[appKey][]*Run{}, pricedAt: latest.Charge.Span.End.Add(-1)}
+	a.rate = l.config.RateAt(job.Cluster, latest.Usage.main().NodeType, a.pricedAt)
+	for _, run := range job.runs {
+		if key := (appKey{run.AppID, run.Submitted.UnixMilli()}); run.Part != UsersQueries {
+			a.rows[key] = append(a.rows[key], run)
+		}
+	}
+	evaluate := a.evaluateTogether
+	if job.AdHoc || len(a.rows) == 0 {
+		evaluate = a.evaluateApart
+	}
+	if err := evaluate(ctx); err != nil {
+		return err
+	}
+	job.Trail = a.trail.points()
+	return a.addLinks(ctx)
+}
+
+func (a *jobAnalysis) inPeriod(app application) bool { return a.rows[app.appKey] != nil }
+
+// evaluateApart takes each run of ad hoc work as a job of its own.
+func (a *jobAnalysis) evaluateApart(ctx context.Context) error {
+	for i, app := range a.job.history {
+		if a.inPeriod(app) {
+			if _, _, err := a.evaluateRange(ctx, i, i+1); err != nil {
+				return err
+			}
+		}
+	}
+	a.conclude(a.job, nil, nil)
+	return nil
+}
+
+func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
+	history := a.job.history
+	first := slices.IndexFunc(history, a.inPeriod)
+	from := max(first-recentRuns, 0)
+	outcomes, settings, err := a.evaluateRange(ctx, from, len(history))
+	if err != nil {
+		return err
+	}
+	recent := outcomes[:first-from]
+	if change := lastChange(history); change > 0 && change-runsBeforeChange < from && from > 0 {
+		older, _, err := a.evaluateRange(ctx, max(change-runsBeforeChange, 0), min(change+1, from))
+		if err != nil {
+			return err
+		}
+		outcomes = append(older, outcomes...)
+	}
+	a.job.fix = findFix(outcomes)
+	a.conclude(a.job, recent, settings)
+	return nil
+}
+
+// lastChange is the index of the first application with the job's present
+// settings, and zero if they never changed.
+func lastChange(history []application) int {
+	var change int
+	var tuning uint64
+	for i, app := range history {
+		if app.tuning == 0 {
+			continue
+		}
+		if tuning != 0 && app.tuning != tuning {
+			change = i
+		}
+		tuning = app.tuning
+	}
+	return change
+}
+
+// evaluateRange judges history[from:to], and gives the settings that cover the period's runs.
+func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcome, map[string]string, error) {
+	held := map[int]pricedRecord{}
+	load := func(i int) (pricedRecord, error) {
+		if priced, ok := held[i]; ok {
+			return priced, ctx.Err()
+		}
+		record, err := a.db.Record(ctx, a.job.Cluster, a.job.history[i].id)
+		if err != nil {
+			return pricedRecord{}, err
+		}
+		priced := pricedRecord{record, a.attemptsOf(record)}
+		if len(held) < heldRecords {
+			held[i] = priced
+		}
+		return priced, nil
+	}
+	checker := rules.NewJob(a.config.Rules)
+	for i := from; i < to; i++ {
+		record, err := load(i)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, attempt := range record.attempts {
+			if attempt.judged {
+				checker.Observe(attempt.Input)
+			}
+		}
+	}
+	// The period comes first, so that the advice covers its runs and no older ones.
+	outcomes := make([]outcome, to-from)
+	var settings map[string]string
+	for _, inPeriod := range []bool{true, false} {
+		for i := from; i < to; i++ {
+			if a.inPeriod(a.job.history[i]) != inPeriod {
+				continue
+			}
+			record, err := load(i)
+			if err != nil {
+				return nil, nil, err
+			}
+			outcomes[i-from] = a.evaluateOne(checker, i, record)
+		}
+		if inPeriod {
+			settings = checker.Settings()
+		}
+	}
+	return outcomes, settings, nil
+}
+
+type pricedRecord struct {
+	sparkledger.Record
+	attempts []attempt
+}
+
+type attempt struct {
+	rules.Input
+	id     string
+	hours  Hours
+	judged bool // false for one without a log, beside others that have theirs
+}
+
+func (a *jobAnalysis) attemptsOf(record sparkledger.Record) (attempts []attempt) {
+	cluster := a.cluster(record.Cluster)
+	for _, m := range meter.Application(record, cluster) {
+		if a.config.Excluded(record.Cluster, record.AppID, m.ID) != nil {
+			continue
+		}
+		usage := usageOf(a.config, record.Cluster, m.Billed, meter.AllTime, a.pricedAt)
+		input := rules.Input{Record: record, Run: m.Run, Cluster: cluster, Rate: usage.equivalent()}
+		attempts = append(attempts, attempt{input, m.ID, usage.under(a.rate), m.Run != nil || len(record.Runs) == 0})
+	}
+	return attempts
+}
+
+// evaluateOne judges each attempt of an application, and fills in its rows.
+func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRecord) outcome {
+	last, start := record.LastRun(), time.UnixMilli(a.job.history[index].start)
+	o := outcome{
+		index: index, start: start, inPeriod: a.periods[a.current].Contains(start), status: Status(record.Status(nil)),
+		hours: Hours{Rate: a.rate}, tuning: tuningSettings(last), flagged: map[string]flag{},
+	}
+	if last != nil {
+		o.inputBytes = float64(last.SourceBytes())
+	}
+	for _, attempt := range record.attempts {
+		if o.hours = o.hours.plus(attempt.hours); !attempt.judged {
+			continue
+		}
+		verdict := checker.Judge(attempt.Input)
+		for _, finding := range verdict.Findings {
+			f := o.flagged[finding.Rule]
+			o.flagged[finding.Rule] = flag{
+				saving:  f.saving.plus(attempt.hours.Times(finding.Share)),
+				kinds:   append(f.kinds, finding.Kind),
+				advised: slices.AppendSeq(f.advised, maps.Keys(finding.Settings)),
+			}
+		}
+		o.unassessed = verdict.NotAssessed // the last attempt decides
+		for _, row := range a.rows[a.job.history[index].appKey] {
+			if row.Attempt == attempt.id {
+				row.take(verdict)
+			}
+		}
+	}
+	if !a.job.AdHoc {
+		a.trail.note(record.Record, o.hours.Cost())
+	}
+	return o
+}
+
+func (r *Run) take(verdict rules.Verdict) {
+	r.NotAssessed, r.Settings = verdict.NotAssessed, verdict.Settings
+	r.Findings = make([]Finding, len(verdict.Findings))
+	for i, finding := range verdict.Findings {
+		r.Findings[i] = Finding{finding, Open}
+	}
+	if r.Part == IdleTime {
+		r.scaleToLine()
+	}
+}
+
+// scaleToLine turns shares of a whole gateway into shares of its idle line, which
+// they may not exceed.
+func (r *Run) scaleToLine() {
+	const most = 0.99
+	var shares float64
+	for i := range r.Findings {
+		shares += r.Findings[i].Share
+	}
+	factor := min(quotient(r.gatewayCost, r.Cost()), quotient(most, shares))
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.Share, f.Low, f.High = f.Share*factor, f.Low*factor, min(f.High*factor, most)
+	}
+}
+
+// Record loads a run's application in full.
+func (l *Ledger) Record(ctx context.Context, db *store.Store, run *Run) (sparkledger.Record, error) {
+	return db.Record(ctx, run.Job.Cluster, run.AppID)
+}
