@@ -2,39 +2,79 @@ package store
 
 import (
 	"context"
-	"math"
+	"slices"
+	"time"
 
 	"sparkledger"
+	"sparkledger/internal/meter"
 )
 
-// DefaultCluster is the cluster of a source that no configuration names. An
-// application that is also seen on a named cluster is stored once, on that one.
-const DefaultCluster = "default"
-
-// applicationRow finds or makes the row of an application.
-func (s *session) applicationRow(ctx context.Context, cluster, appID string) (int64, error) {
-	var id int64
-	var stored string
-	found, err := s.one(ctx, `
-		SELECT id, cluster FROM application
-		WHERE app_id = ?1 AND (cluster = ?2 OR cluster = ?3 OR ?2 = ?3)
-		ORDER BY cluster <> ?2, id LIMIT 1`,
-		[]any{appID, cluster, DefaultCluster}, &id, &stored)
-	switch {
-	case err != nil:
-	case !found:
-		_, err = s.one(ctx, `INSERT INTO application (cluster, app_id, start_ms, end_ms) VALUES (?, ?, ?, ?) RETURNING id`,
-			[]any{cluster, appID, int64(math.MaxInt64), int64(math.MinInt64)}, &id)
-	case stored == DefaultCluster && cluster != DefaultCluster:
-		err = s.exec(ctx, `UPDATE application SET cluster = ? WHERE id = ?`, cluster, id)
-	}
-	return id, err
+// An application is a record with the rows that hold it.
+type application struct {
+	sparkledger.Record
+	row      int64
+	attempts []*attempt // one for each of Runs
 }
 
-// widen makes an application's span cover another.
-func (s *session) widen(ctx context.Context, application int64, span sparkledger.Span) error {
-	return s.exec(ctx, `UPDATE application SET start_ms = min(start_ms, ?), end_ms = max(end_ms, ?) WHERE id = ?`,
-		span.Start.UnixMilli(), span.End.UnixMilli(), application)
+func (a *application) setAttempts(attempts []*attempt) {
+	slices.SortFunc(attempts, func(a, b *attempt) int { return oldestFirst(a.Run, b.Run) })
+	a.attempts, a.Runs = attempts, convert(attempts, func(t *attempt) *sparkledger.Run { return t.Run })
+}
+
+func (s *session) newApplication(ctx context.Context, cluster, appID string) (*application, error) {
+	app := &application{Record: sparkledger.Record{Cluster: cluster, AppID: appID}}
+	_, err := s.one(ctx, `INSERT INTO application (cluster, app_id) VALUES (?, ?) RETURNING id`, []any{cluster, appID}, &app.row)
+	return app, err
+}
+
+// settle follows every change of an application. It takes in the namesakes that
+// now prove to be parts of it, and meters it for the views.
+func (s *session) settle(ctx context.Context, app *application, namesakes []*application) error {
+	for _, other := range namesakes {
+		if other != app && belongTogether(app.Record, other.Record) {
+			if err := s.absorb(ctx, app, other); err != nil {
+				return err
+			}
+		}
+	}
+	return s.meter(ctx, app)
+}
+
+func (s *session) absorb(ctx context.Context, app, part *application) error {
+	app.seenOn(part.Cluster, part.YARN != nil || app.YARN == nil && part.row < app.row)
+	if part.YARN != nil {
+		app.YARN = part.YARN
+	}
+	app.setAttempts(append(app.attempts, part.attempts...))
+	for _, table := range []string{"attempt", "yarn_account"} {
+		if err := s.exec(ctx, `UPDATE `+table+` SET application = ? WHERE application = ?`, app.row, part.row); err != nil {
+			return err
+		}
+	}
+	return s.exec(ctx, `DELETE FROM application WHERE id = ?`, part.row)
+}
+
+func (s *session) meter(ctx context.Context, app *application) error {
+	metered := meter.Application(app.Record, sparkledger.Cluster{})
+	var billed meter.Quantity
+	var byYARN bool
+	for _, m := range metered {
+		billed, byYARN = billed.Plus(meter.Sum(m.Billed, meter.AllTime)), byYARN || m.Source.ByYARN()
+		if i := slices.Index(app.Runs, m.Run); i >= 0 {
+			logged := meter.Sum(m.Logged, meter.AllTime)
+			err := s.exec(ctx, `UPDATE attempt SET status = ?, log_core_seconds = ?, log_mib_seconds = ? WHERE id = ?`,
+				string(m.Status), logged.CoreSeconds, logged.MiBSeconds, app.attempts[i].row)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	end := meter.Extent(metered).End
+	if app.YARN != nil {
+		end = slices.MaxFunc([]time.Time{end, app.YARN.End}, time.Time.Compare)
+	}
+	return s.exec(ctx, `UPDATE application SET cluster = ?, start_ms = ?, end_ms = ?, status = ?, by_yarn = ?, core_seconds = ?, mib_seconds = ? WHERE id = ?`,
+		app.Cluster, app.Start().UnixMilli(), end.UnixMilli(), string(app.Status(nil)), byYARN, billed.CoreSeconds, billed.MiBSeconds, app.row)
 }
 
 // Extent is the time from the earliest start to the latest end of all that is

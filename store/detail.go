@@ -11,63 +11,34 @@ import (
 	"sparkledger"
 )
 
-// A label is what people ask of an executor. It is plain JSON, which the
-// executors view reads, and it outlives pruning.
-type label struct {
-	ID      string   `json:"id"`
-	Host    string   `json:"host"`
-	Reasons []string `json:"reasons,omitempty"`
-
-	// These are for the view alone.
-	Cores   float64 `json:"cores"`
-	MiB     int64   `json:"mib"`
-	Added   int64   `json:"added"`
-	Removed int64   `json:"removed,omitempty"`
-}
-
-func encodeLabels(run *sparkledger.Run, sizing sparkledger.Sizing) ([]byte, error) {
-	labels := make([]label, len(run.Executors))
-	for i, e := range run.Executors {
-		container := sizing.Executors[i]
-		labels[i] = label{ID: e.ID, Host: e.Host, Reasons: e.Reasons, Cores: container.Cores, MiB: container.GrantedMiB, Added: e.Added.UnixMilli()}
-		if !e.Removed.IsZero() {
-			labels[i].Removed = e.Removed.UnixMilli()
-		}
-	}
-	return json.Marshal(labels)
-}
-
-var errMismatch = errors.New("the stored parts of a run do not match")
-
-// decodeLabels fills in a run that has its outline.
-func decodeLabels(data []byte, run *sparkledger.Run) error {
-	var labels []label
-	if err := json.Unmarshal(data, &labels); err != nil {
-		return err
-	}
-	if len(labels) != len(run.Executors) {
-		return errMismatch
-	}
-	for i, l := range labels {
-		e := &run.Executors[i]
-		e.ID, e.Host, e.Reasons = l.ID, l.Host, l.Reasons
-	}
-	return nil
-}
-
-// A detail is the rest of a run. Stages and caches are stored under their Go
-// field names: a new field needs no migration, but a renamed one does.
+// A detail is what only the rules need of a run.
 type detail struct {
-	Executors []executorDetail
-	Stages    []sparkledger.Stage
-	Caches    []sparkledger.Cache
+	Executors []executorDetail `json:"executors,omitempty"`
+	Jobs      []storedJob      `json:"jobs,omitempty"`
+	Stages    []storedStage    `json:"stages,omitempty"`
+	Caches    []storedCache    `json:"caches,omitempty"`
+	Queries   []storedQuery    `json:"queries,omitempty"`
+	// Totals repeats the rows of totals.go, which take many times as long to read.
+	Totals []storedTotal `json:"totals,omitempty"`
 }
 
 type executorDetail struct {
-	Peak     sparkledger.MemoryPeaks
-	TaskTime time.Duration
-	Idle     []sparkledger.Span
+	Peak     *storedPeaks  `json:"p,omitempty"`
+	TaskTime time.Duration `json:"t,omitempty"`
+	Idle     []offsets     `json:"i,omitempty"`
 }
+
+type storedPeaks struct {
+	Heap       int64 `json:"h,omitempty"`
+	JVMNonHeap int64 `json:"n,omitempty"`
+	Direct     int64 `json:"d,omitempty"`
+	Unified    int64 `json:"u,omitempty"`
+	JVMRSS     int64 `json:"j,omitempty"`
+	PythonRSS  int64 `json:"p,omitempty"`
+	OtherRSS   int64 `json:"o,omitempty"`
+}
+
+var errMismatch = errors.New("the stored parts of a run do not match")
 
 // Neither can fail, since their options are constants.
 var (
@@ -82,31 +53,40 @@ var (
 )
 
 func encodeDetail(run *sparkledger.Run) ([]byte, error) {
-	d := detail{Stages: run.Stages, Caches: run.Caches}
-	for _, e := range run.Executors {
-		d.Executors = append(d.Executors, executorDetail{e.Peak, e.TaskTime, e.Idle})
-	}
-	data, err := json.Marshal(d)
+	z := epochOf(run)
+	data, err := json.Marshal(detail{
+		Executors: convert(run.Executors, func(e sparkledger.Executor) executorDetail {
+			return executorDetail{unlessZero(storedPeaks(e.Peak)), e.TaskTime, convert(e.Idle, z.offsets)}
+		}),
+		Jobs: convert(run.Jobs, z.packJob), Stages: convert(run.Stages, z.packStage), Caches: convert(run.Caches, z.packCache),
+		Queries: convert(run.Queries, z.packQuery), Totals: convert(run.QueryTotals, z.packTotal),
+	})
 	return compressor().EncodeAll(data, nil), err
 }
 
-// decodeDetail fills in a run that has its outline.
-func decodeDetail(compressed []byte, run *sparkledger.Run) error {
+func decompressInto(value any, compressed []byte) error {
 	data, err := decompressor().DecodeAll(compressed, nil)
 	if err != nil {
 		return err
 	}
+	return json.Unmarshal(data, value)
+}
+
+// decodeDetail fills in a run that has its outline.
+func decodeDetail(compressed []byte, run *sparkledger.Run) error {
 	var d detail
-	if err := json.Unmarshal(data, &d); err != nil {
+	if err := decompressInto(&d, compressed); err != nil {
 		return err
 	}
 	if len(d.Executors) != len(run.Executors) {
 		return errMismatch
 	}
-	run.Stages, run.Caches = d.Stages, d.Caches
+	z := epochOf(run)
+	run.Jobs, run.Stages, run.Caches = convert(d.Jobs, z.unpackJob), convert(d.Stages, z.unpackStage), convert(d.Caches, z.unpackCache)
+	run.Queries, run.QueryTotals = convert(d.Queries, z.unpackQuery), convert(d.Totals, z.unpackTotal)
 	for i, stored := range d.Executors {
 		e := &run.Executors[i]
-		e.Peak, e.TaskTime, e.Idle = stored.Peak, stored.TaskTime, stored.Idle
+		e.Peak, e.TaskTime, e.Idle = sparkledger.MemoryPeaks(orZero(stored.Peak)), stored.TaskTime, convert(stored.Idle, z.span)
 	}
 	return nil
 }

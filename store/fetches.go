@@ -3,7 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
+
+	"sparkledger"
 )
 
 // A Fetch is the latest outcome of reading one log from one source.
@@ -17,6 +22,12 @@ type Fetch struct {
 	Tries       int
 	Error       string    // empty unless it failed
 	AppStart    time.Time // zero if unknown
+	Decoder     int       // the version that read it
+	// AppID and Attempt say whose log it is, where the key does not.
+	AppID, Attempt string
+	// Unread is the time in which the application ran that the database lacks, because
+	// the fetch failed or was put off. Its start is zero if unknown.
+	Unread sparkledger.Span
 }
 
 // SaveFetch records a fetch that brought no run, in place of the one before.
@@ -28,8 +39,9 @@ func (s *session) saveFetch(ctx context.Context, f Fetch) error {
 	if f.Key == "" {
 		return nil
 	}
-	return s.exec(ctx, `REPLACE INTO log_fetch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		f.Cluster, f.Source, f.Key, f.Fingerprint, f.Done, millis(f.At), f.Tries, f.Error, millis(f.AppStart))
+	return s.exec(ctx, `REPLACE INTO log_fetch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		f.Cluster, f.Source, f.Key, f.Fingerprint, f.Done, millis(f.At), f.Tries, f.Error, millis(f.AppStart),
+		f.Decoder, f.AppID, f.Attempt, millis(f.Unread.Start), millis(f.Unread.End))
 }
 
 // Fetches gives the fetches from one source, by key.
@@ -42,19 +54,82 @@ func (s *Store) Fetches(ctx context.Context, cluster, source string) (map[string
 	return fetches, err
 }
 
-// FailedFetches gives the logs whose latest fetch failed.
+// FailedFetches gives the logs whose latest fetch failed, unless some source has
+// given that attempt to its end, or as far as the failure left it unread, or since then.
 func (s *Store) FailedFetches(ctx context.Context) ([]Fetch, error) {
-	var failed []Fetch
-	err := s.eachFetch(ctx, `WHERE error <> '' ORDER BY cluster, source, key`, nil, func(f Fetch) { failed = append(failed, f) })
-	return failed, err
+	unread, err := s.UnreadFetches(ctx)
+	return slices.DeleteFunc(unread, func(f Fetch) bool { return f.Error == "" }), err
+}
+
+// UnreadFetches is FailedFetches together with the logs that were put off.
+func (s *Store) UnreadFetches(ctx context.Context) ([]Fetch, error) {
+	var unread, missing []Fetch
+	err := s.eachFetch(ctx, `INDEXED BY log_fetch_unread WHERE error <> '' OR unread_end_ms IS NOT NULL ORDER BY cluster, source, key`, nil,
+		func(f Fetch) { unread = append(unread, f) })
+	if err != nil {
+		return nil, err
+	}
+	err = s.read(ctx, func(q *session) error {
+		for _, f := range unread {
+			stored, err := q.madeGood(ctx, f)
+			if err != nil {
+				return err
+			}
+			if !stored {
+				missing = append(missing, f)
+			}
+		}
+		return nil
+	})
+	return missing, err
+}
+
+func (s *session) madeGood(ctx context.Context, f Fetch) (bool, error) {
+	for _, owner := range f.owners() {
+		// Another application of the same id does not count.
+		found, err := s.one(ctx, `SELECT 1 FROM application a CROSS JOIN attempt t ON t.application = a.id
+			WHERE a.app_id = ?1 AND t.attempt = ?2 AND (t.complete OR t.read_ms > ?3 OR t.end_ms >= ?5)
+			AND (?4 IS NULL OR t.start_ms = ?4) LIMIT 1`,
+			[]any{owner.appID, owner.attempt, millis(f.At), millis(owner.start), millis(f.Unread.End)}, new(int))
+		if err != nil || found {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+type logOwner struct {
+	appID, attempt string
+	start          time.Time // zero if unknown
+}
+
+// logName matches a path whose last part is named as Spark names a log.
+var logName = regexp.MustCompile(`(?:^|[/\\])(?:eventlog_v2_|eventLogs-)?([^/\\.]+)(?:\.\w+)*/?$`)
+
+// owners lists the attempts whose log it may be.
+func (f Fetch) owners() []logOwner {
+	appID, attempt, _ := strings.Cut(f.Key, "/")
+	owners := []logOwner{{appID, attempt, f.AppStart}}
+	if f.AppID != "" {
+		owners = append(owners, logOwner{appID: f.AppID, attempt: f.Attempt})
+	}
+	if m := logName.FindStringSubmatch(f.Key); m != nil && m[1] != f.Key {
+		owners = append(owners, logOwner{appID: m[1]})
+		if at := strings.LastIndexAny(m[1], "_-"); at > 0 {
+			owners = append(owners, logOwner{appID: m[1][:at], attempt: m[1][at+1:]})
+		}
+	}
+	return owners
 }
 
 func (s *Store) eachFetch(ctx context.Context, where string, args []any, visit func(Fetch)) error {
-	query := `SELECT cluster, source, key, fingerprint, done, at_ms, tries, error, app_start_ms FROM log_fetch ` + where
+	query := `SELECT cluster, source, key, fingerprint, done, at_ms, tries, error, app_start_ms,
+		decoder, app_id, attempt, unread_start_ms, unread_end_ms FROM log_fetch ` + where
 	return s.read(ctx, func(q *session) error {
 		return q.each(ctx, query, args, func(rows *sql.Rows) error {
 			var f Fetch
-			err := rows.Scan(&f.Cluster, &f.Source, &f.Key, &f.Fingerprint, &f.Done, storedTime{&f.At}, &f.Tries, &f.Error, storedTime{&f.AppStart})
+			err := rows.Scan(&f.Cluster, &f.Source, &f.Key, &f.Fingerprint, &f.Done, storedTime{&f.At}, &f.Tries, &f.Error, storedTime{&f.AppStart},
+				&f.Decoder, &f.AppID, &f.Attempt, storedTime{&f.Unread.Start}, storedTime{&f.Unread.End})
 			visit(f)
 			return err
 		})

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/base/expect"
+	"sparkledger/internal/failure"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write testdata/format-N.db and .json for the current format")
@@ -59,15 +61,54 @@ func TestDatabasesOfEveryFormatAreStillRead(t *testing.T) {
 		held, err := os.ReadFile(name + ".json")
 		expect.NoError(t, err)
 		decoder := json.NewDecoder(bytes.NewReader(held))
-		decoder.DisallowUnknownFields() // a renamed field would be lost from stored stages
+		decoder.DisallowUnknownFields()
 		var want contents
 		expect.NoError(t, decoder.Decode(&want))
-		expect.Equal(t, contentsOf(t, s), want)
+		got := contentsOf(t, s)
+		if version == legacyFormat {
+			upgradeExpected(want, got)
+		}
+		expect.Equal(t, got, want)
 
 		// A migration that was edited would leave old and new databases unlike.
 		const schema = `SELECT sql FROM sqlite_schema ORDER BY name`
 		expect.Equal(t, query(t, s, schema), query(t, newStore(t), schema))
 		save(t, s, "prod", hourRun("new", monday))
+	}
+}
+
+// upgradeExpected adds what format 1 did not state. Its free text is now a digest,
+// so on both sides a text is replaced by the causes that are read from it.
+func upgradeExpected(want, got contents) {
+	causes := func(text *string) {
+		exit, status := failure.OfExit(*text)
+		*text = fmt.Sprint(*text == "", exit, status, failure.OfException(*text), failure.Quoted(*text, "physical"), failure.GaveUp(*text))
+	}
+	for i := range want.Failed {
+		want.Failed[i].Decoder = 1
+	}
+	for _, record := range want.Records {
+		for _, run := range record.Runs {
+			run.Decoder, run.Pruned = 1, run.AppID == "profiled"
+		}
+	}
+	for _, record := range slices.Concat(want.Records, got.Records) {
+		for _, run := range record.Runs {
+			for _, e := range run.Executors {
+				for i := range e.Reasons {
+					causes(&e.Reasons[i])
+				}
+			}
+			for i := range run.Stages {
+				causes(&run.Stages[i].Failure)
+				for j := range run.Stages[i].Failures {
+					causes(&run.Stages[i].Failures[j].Message)
+				}
+			}
+			for i := range run.Caches {
+				run.Caches[i].Name = "" // it was the text of a plan
+			}
+		}
 	}
 }
 

@@ -23,6 +23,7 @@ func TestPruningKeepsTheCostHistory(t *testing.T) {
 		expect.NoError(t, err)
 		expect.Equal(t, pruned, want)
 	}
+	before[0].Runs[0].Pruned = true
 	before[0].Runs[0].Gaps = []sparkledger.Gap{sparkledger.GapCaches, sparkledger.GapStages, sparkledger.GapTasks}
 	expect.Equal(t, outlines(t, s, allTime), before)
 	expect.Equal(t, query(t, s, `SELECT * FROM usage`)+query(t, s, `SELECT * FROM executors`), usage)

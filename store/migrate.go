@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
+	"strings"
 	"time"
 
 	"modernc.org/sqlite"
@@ -16,50 +18,71 @@ import (
 // applicationID marks a file as ours: the letters "SpkL".
 const applicationID = 0x53706b4c
 
-// A released migration is never edited. The database's user_version counts
-// those that it has had.
+// A released migration is never edited. The database's user_version is its
+// format, which is the number that the names of its last scripts begin with.
 //
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// migrations gives the scripts in the order of their numbers.
-func migrations() []string {
-	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // embedded, so it cannot fail
-	scripts := make([]string, len(names))
-	for i, name := range names {
-		script, _ := migrationFiles.ReadFile(name)
-		scripts[i] = string(script)
+// migrations gives one script for each format, made of its files in the order of their names.
+func migrations() (scripts []string) {
+	files, _ := fs.ReadDir(migrationFiles, "migrations") // embedded, so it cannot fail
+	for _, file := range files {
+		number, _, _ := strings.Cut(file.Name(), "_")
+		if format, _ := strconv.Atoi(number); format > len(scripts) {
+			scripts = append(scripts, "")
+		}
+		script, _ := migrationFiles.ReadFile("migrations/" + file.Name())
+		scripts[len(scripts)-1] += string(script) + "\n"
 	}
 	return scripts
 }
 
 // migrate brings the database up to date, and writes nothing to one that is, that
 // is newer, or that belongs to another program.
-func migrate(ctx context.Context, db *sql.DB, scripts []string) error {
-	version, err := checkVersion(db.QueryRowContext(ctx, versionQuery), len(scripts))
+func (s *Store) migrate(ctx context.Context, scripts []string) error {
+	version, err := checkVersion(s.db.QueryRowContext(ctx, versionQuery), len(scripts))
 	if err != nil {
 		return err
 	}
-	if err := useWriteAheadLog(ctx, db); err != nil || version == len(scripts) {
+	if err := useWriteAheadLog(ctx, s.db); err != nil {
 		return err
 	}
-	tx, err := db.BeginTx(ctx, nil)
+	if version < len(scripts) {
+		if err := s.runScripts(ctx, scripts); err != nil {
+			return err
+		}
+	}
+	return s.wipeFreePages(ctx)
+}
+
+func (s *Store) runScripts(ctx context.Context, scripts []string) error {
+	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
 	// Another process may have migrated it while this one waited for the lock.
-	if version, err = checkVersion(tx.QueryRowContext(ctx, versionQuery), len(scripts)); err != nil {
+	found, err := checkVersion(tx.QueryRowContext(ctx, versionQuery), len(scripts))
+	if err != nil {
 		return err
 	}
-	for ; version < len(scripts); version++ {
-		mark := fmt.Sprintf("\nPRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, version+1)
+	for version := found; version < len(scripts); version++ {
+		mark := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, version+1)
 		if _, err := tx.ExecContext(ctx, scripts[version]+mark); err != nil {
 			return fmt.Errorf("migration %d: %w", version+1, err)
 		}
 	}
+	if found <= legacyFormat {
+		// No other connection sees the new tables yet, so this one compiles its own queries.
+		if err := s.resaveLegacy(ctx, newSession(tx, &statements{db: tx})); err != nil {
+			return fmt.Errorf("migration from format %d: %w", found, err)
+		}
+	}
 	return tx.Commit()
 }
+
+var errForeign = errors.New("the file is another program's database")
 
 const versionQuery = `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
 	FROM pragma_application_id, pragma_user_version`
@@ -70,7 +93,7 @@ func checkVersion(row *sql.Row, newest int) (int, error) {
 	case err != nil:
 		return 0, err
 	case id != applicationID && (id != 0 || objects > 0 || version != 0) || version < 0:
-		return 0, errors.New("the file is another program's database")
+		return 0, errForeign
 	case version > newest:
 		return 0, fmt.Errorf("its format is version %d, newer than this program's %d: upgrade sparkledger", version, newest)
 	}

@@ -71,9 +71,9 @@ func TestMigrationsRunOnceAndAllOrNothing(t *testing.T) {
 	s := newStore(t)
 	save(t, s, "prod", hourRun("app", monday))
 	const addColumn = "ALTER TABLE attempt ADD COLUMN note TEXT;"
-	expect.Error(t, migrate(t.Context(), s.db, append(migrations(), addColumn, "not SQL;")), "migration")
+	expect.Error(t, s.migrate(t.Context(), append(migrations(), addColumn, "not SQL;")), "migration")
 	for range 2 {
-		expect.NoError(t, migrate(t.Context(), s.db, append(migrations(), addColumn)))
+		expect.NoError(t, s.migrate(t.Context(), append(migrations(), addColumn)))
 	}
 	expect.Equal(t, full(t, s, "prod", "app").Runs[0], hourRun("app", monday))
 	_, err := Open(t.Context(), s.path)

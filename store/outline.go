@@ -2,26 +2,34 @@ package store
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
 
 	"sparkledger"
+	"sparkledger/internal/failure"
 )
 
-// An outline is what pricing needs of a run's executors. It is one small JSON
+// An outline is what pricing needs of a run beyond its columns. It is one small JSON
 // value, since reading a row for each executor would take ten times as long.
 type outline struct {
-	Executors []lifetime                  `json:"executors"`
-	Profiles  map[int]sparkledger.Profile `json:"profiles,omitempty"`
+	Executors []lifetime            `json:"executors"`
+	Profiles  map[int]storedProfile `json:"sizes,omitempty"`
 	// Kills holds the reasons of the first executor of each profile whose end
 	// quotes a memory limit, by its index. They show how YARN rounded.
 	Kills map[int][]string `json:"kills,omitempty"`
+
+	Folds        []storedFold         `json:"folds,omitempty"`
+	Tenancies    []storedTenancy      `json:"tenancies,omitempty"`
+	CodeSettings sparkledger.Settings `json:"code,omitempty"`
+	Doubts       []string             `json:"doubts,omitempty"`
+	DriverCores  int                  `json:"driver,omitempty"`
+	Stream       bool                 `json:"stream,omitempty"`
+	Barrier      bool                 `json:"barrier,omitempty"`
 }
 
 // A lifetime is an executor as numbers, at the positions below.
-type lifetime [6]int64
+type lifetime [7]int64
 
 const (
 	addedAt      = iota // milliseconds after the run's start
@@ -30,12 +38,21 @@ const (
 	profileAt           // resource profile
 	storageBytes        // the storage pool
 	awaitedFor          // milliseconds from the request to being added, or absent
+	gpusAt              // GPUs
 
 	absent = -1
 )
 
 func encodeOutline(run *sparkledger.Run) ([]byte, error) {
-	o := outline{Executors: make([]lifetime, len(run.Executors)), Profiles: run.Profiles, Kills: map[int][]string{}}
+	z := epochOf(run)
+	o := outline{
+		Executors: make([]lifetime, len(run.Executors)), Profiles: map[int]storedProfile{}, Kills: map[int][]string{},
+		Folds: convert(run.FoldedExecutors, z.packFold), Tenancies: convert(run.Tenancies, z.packTenancy),
+		CodeSettings: run.CodeSettings, Doubts: run.Doubts, DriverCores: run.DriverCores, Stream: run.Stream, Barrier: run.Barrier,
+	}
+	for id, profile := range run.Profiles {
+		o.Profiles[id] = storedProfile(profile)
+	}
 	quoted := map[int]bool{}
 	for i, e := range run.Executors {
 		o.Executors[i] = lifetime{
@@ -45,6 +62,7 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 			profileAt:    int64(e.Profile),
 			storageBytes: e.StorageBytes,
 			awaitedFor:   absent,
+			gpusAt:       int64(e.GPUs),
 		}
 		if !e.Requested.IsZero() {
 			o.Executors[i][awaitedFor] = max(e.Added.UnixMilli()-e.Requested.UnixMilli(), 0)
@@ -60,7 +78,7 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 }
 
 func quotesLimit(reason string) bool {
-	return strings.Contains(strings.Join(strings.Fields(reason), " "), "B physical memory used")
+	return failure.Quoted(reason, "physical").LimitMiB > 0
 }
 
 // decodeOutline fills in a run whose start is set.
@@ -69,7 +87,15 @@ func decodeOutline(data []byte, run *sparkledger.Run) error {
 	if err := json.Unmarshal(data, &o); err != nil {
 		return err
 	}
-	run.Profiles = o.Profiles
+	z := epochOf(run)
+	run.FoldedExecutors, run.Tenancies = convert(o.Folds, z.unpackFold), convert(o.Tenancies, z.unpackTenancy)
+	run.CodeSettings, run.Doubts, run.DriverCores, run.Stream, run.Barrier = o.CodeSettings, o.Doubts, o.DriverCores, o.Stream, o.Barrier
+	if len(o.Profiles) > 0 {
+		run.Profiles = make(map[int]sparkledger.Profile, len(o.Profiles))
+	}
+	for id, profile := range o.Profiles {
+		run.Profiles[id] = sparkledger.Profile(profile)
+	}
 	if len(o.Executors) > 0 {
 		run.Executors = make([]sparkledger.Executor, len(o.Executors))
 	}
@@ -83,7 +109,35 @@ func decodeOutline(data []byte, run *sparkledger.Run) error {
 			e.Requested = e.Added.Add(-time.Duration(l[awaitedFor]) * time.Millisecond)
 		}
 		e.Cores, e.Profile, e.StorageBytes = int(l[coresAt]), int(l[profileAt]), l[storageBytes]
-		e.Reasons = o.Kills[i]
+		e.GPUs, e.Reasons = int(l[gpusAt]), o.Kills[i]
 	}
 	return nil
+}
+
+type storedFold struct {
+	Span    offsets       `json:"s,omitempty"`
+	Cores   int           `json:"c,omitempty"`
+	Profile int           `json:"p,omitempty"`
+	Added   int           `json:"n,omitempty"`
+	Held    time.Duration `json:"h,omitempty"`
+}
+
+func (z epoch) packFold(v sparkledger.ExecutorFold) storedFold {
+	return storedFold{
+		Span: z.offsets(v.Span), Cores: v.Cores, Profile: v.Profile, Added: v.Added, Held: v.Held,
+	}
+}
+
+func (z epoch) unpackFold(v storedFold) sparkledger.ExecutorFold {
+	return sparkledger.ExecutorFold{
+		Span: z.span(v.Span), Cores: v.Cores, Profile: v.Profile, Added: v.Added, Held: v.Held,
+	}
+}
+
+type storedProfile struct {
+	Cores       int   `json:"c,omitempty"`
+	HeapMiB     int64 `json:"h,omitempty"`
+	OverheadMiB int64 `json:"o,omitempty"`
+	OffHeapMiB  int64 `json:"f,omitempty"`
+	PythonMiB   int64 `json:"p,omitempty"`
 }

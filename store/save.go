@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/goccy/go-json"
 
@@ -12,141 +12,136 @@ import (
 
 // SaveRun stores an attempt and the fetch that brought it, in one transaction.
 // It is safe to repeat, and never trades what is stored for something lesser.
+// An attempt that is already stored under another cluster stays there.
 func (s *Store) SaveRun(ctx context.Context, cluster string, run *sparkledger.Run, fetch Fetch) error {
 	if run.AppID == "" || run.Start.IsZero() || run.End.IsZero() {
 		return errors.New("a run needs an application id, a start and an end")
 	}
 	// Encoding is done first, so that other writers need not wait for it.
-	encoded, err := encodeRun(run)
-	if err != nil {
+	reading := &attempt{Run: run}
+	if err := reading.encode(); err != nil {
 		return err
 	}
 	return s.write(ctx, func(q *session) error {
 		if err := q.saveFetch(ctx, fetch); err != nil {
 			return err
 		}
-		application, err := q.applicationRow(ctx, cluster, run.AppID)
-		if err != nil {
-			return err
-		}
-		stored, err := s.storedAttempt(ctx, q, application, run.Attempt)
-		if err != nil || stored != nil && !supersedes(run, stored) {
-			return err
-		}
-		if stored != nil && slices.Contains(run.Gaps, sparkledger.GapExecutors) {
-			if encoded, err = encodeRun(withExecutorsOf(run, stored)); err != nil {
-				return err
-			}
-		}
-		return q.putRun(ctx, application, encoded)
+		return s.saveReading(ctx, q, cluster, reading, fetch.At)
 	})
 }
 
-func (s *Store) storedAttempt(ctx context.Context, q *session, application int64, attempt string) (*sparkledger.Run, error) {
-	runs, err := s.fullRuns(ctx, q, application)
-	if i := slices.IndexFunc(runs, func(run *sparkledger.Run) bool { return run.Attempt == attempt }); i >= 0 {
-		return runs[i], nil
+// saveReading stores an encoded attempt that was read at some time.
+func (s *Store) saveReading(ctx context.Context, q *session, cluster string, reading *attempt, at time.Time) error {
+	namesakes, err := s.namesakes(ctx, q, reading.AppID)
+	if err != nil {
+		return err
 	}
-	return nil, err
-}
-
-// supersedes reports whether a new account of an attempt should replace the
-// stored one.
-func supersedes(run, stored *sparkledger.Run) bool {
-	switch {
-	case run.Complete != stored.Complete:
-		return run.Complete
-	case run.Origin == sparkledger.FromEventLog && stored.Origin == sparkledger.FromREST:
-		return true
-	case run.Origin == sparkledger.FromREST && stored.Origin == sparkledger.FromEventLog && stored.Complete:
-		return false
-	case !run.End.Equal(stored.End):
-		return run.End.After(stored.End)
-	default:
-		return len(run.Gaps) <= len(stored.Gaps) && (run.Origin == stored.Origin || run.Origin == sparkledger.FromEventLog)
+	app, stored := storedAttempt(namesakes, reading.Run)
+	if app == nil {
+		app = applicationOf(namesakes, sparkledger.Record{Runs: []*sparkledger.Run{reading.Run}})
 	}
-}
-
-// withExecutorsOf puts back the executors that an earlier crawl saw, and that
-// compaction or the History Server has dropped since. They were dropped for being
-// dead, so one that was alive then is charged up to that crawl.
-func withExecutorsOf(run, earlier *sparkledger.Run) *sparkledger.Run {
-	known := map[string]bool{}
-	for _, e := range run.Executors {
-		known[e.ID] = true
-	}
-	merged := *run
-	merged.Executors = slices.Clone(run.Executors)
-	for _, e := range earlier.Executors {
-		if !known[e.ID] {
-			e.Removed = earlier.Lifetime(&e).End
-			merged.Executors = append(merged.Executors, e)
+	if app == nil {
+		if app, err = q.newApplication(ctx, cluster, reading.AppID); err != nil {
+			return err
 		}
 	}
-	slices.SortStableFunc(merged.Executors, func(a, b sparkledger.Executor) int { return a.Added.Compare(b.Added) })
-	return &merged
+	app.seenOn(cluster, false)
+	kept := reading
+	if stored == nil {
+		app.setAttempts(append(app.attempts, reading))
+	} else if kept, err = s.reconcile(ctx, q, stored, reading); err != nil {
+		return err
+	}
+	if kept != stored {
+		if err := q.putAttempt(ctx, app.row, kept); err != nil {
+			return err
+		}
+	}
+	if stored != nil {
+		stored.Run = kept.Run
+		app.setAttempts(app.attempts)
+	}
+	if err := q.exec(ctx, `UPDATE attempt SET read_ms = ?1 WHERE id = ?2 AND ?1 > coalesce(read_ms, 0)`, millis(at), kept.row); err != nil {
+		return err
+	}
+	return q.settle(ctx, app, namesakes)
 }
 
-// An encodedRun is a run in the form of its rows.
-type encodedRun struct {
+// reconcile gives what is to be kept of two readings: the stored outline itself if
+// nothing changes, and else an encoded attempt. Of two equals the new one is kept,
+// since it may have further settings.
+func (s *Store) reconcile(ctx context.Context, q *session, stored, reading *attempt) (*attempt, error) {
+	improves := compareReadings(reading.Run, stored.Run) >= 0
+	switch {
+	case improves && hasEveryExecutor(reading.Run):
+		return reading, nil
+	case !improves && hasEveryExecutor(stored.Run):
+		return stored, nil
+	}
+	whole, err := s.attempts(ctx, q, `attempt t`, `WHERE t.id = ?`, []any{stored.row}, inFull)
+	if err != nil {
+		return nil, err
+	}
+	better, lesser := whole[0], reading
+	if better.AppID = reading.AppID; improves {
+		better, lesser = lesser, better
+	}
+	merged := merge(better, lesser)
+	return merged, merged.encode()
+}
+
+// An attempt is a run with its row.
+type attempt struct {
 	*sparkledger.Run
-	settings, outline, labels, detail []byte
-	held                              sparkledger.Span // by the run or any executor
-	coreSeconds, mibSeconds           float64
+	row, application int64
+	// borrowed says how the executors were seen that come from a lesser reading, by id.
+	borrowed map[string]*sighting
+	// encoded is set while the attempt is on its way to or from the database.
+	encoded struct{ settings, labels, outline, executors, detail []byte }
 }
 
-func encodeRun(run *sparkledger.Run) (*encodedRun, error) {
-	sizing := run.Size(sparkledger.Cluster{})
-	e := &encodedRun{Run: run, held: run.Span()}
-	e.addUsage(run.Span(), sizing.Driver)
-	for i, container := range sizing.Executors {
-		e.addUsage(run.Lifetime(&run.Executors[i]), container)
+func (t *attempt) encode() error {
+	var errs [5]error
+	e := &t.encoded
+	e.settings, errs[0] = json.Marshal(t.Settings) // sorts its keys, so equal settings are equal text
+	e.outline, errs[1] = encodeOutline(t.Run)
+	e.executors, errs[2] = encodeExecutors(t)
+	if len(t.Labels) > 0 {
+		e.labels, errs[3] = json.Marshal(t.Labels)
 	}
-	var errs [4]error
-	e.settings, errs[0] = json.Marshal(run.Settings) // sorts its keys, so equal settings are equal text
-	e.outline, errs[1] = encodeOutline(run)
-	e.labels, errs[2] = encodeLabels(run, sizing)
-	e.detail, errs[3] = encodeDetail(run)
-	return e, errors.Join(errs[:]...)
+	if !t.Pruned {
+		e.detail, errs[4] = encodeDetail(t.Run)
+	}
+	return errors.Join(errs[:]...)
 }
 
-func (e *encodedRun) addUsage(span sparkledger.Span, container sparkledger.Container) {
-	e.coreSeconds += span.Duration().Seconds() * container.Cores
-	e.mibSeconds += span.Duration().Seconds() * float64(container.GrantedMiB)
-	if span.Start.Before(e.held.Start) {
-		e.held.Start = span.Start
-	}
-	if span.End.After(e.held.End) {
-		e.held.End = span.End
-	}
-}
-
-func (s *session) putRun(ctx context.Context, application int64, run *encodedRun) error {
-	settings, err := s.settingsRow(ctx, run.settings)
+func (s *session) putAttempt(ctx context.Context, application int64, t *attempt) error {
+	settings, err := s.settingsRow(ctx, t.encoded.settings)
 	if err != nil {
 		return err
 	}
-	var id int64
 	_, err = s.one(ctx, `
 		INSERT INTO attempt (application, attempt, name, user, spark_version, start_ms, end_ms,
-			complete, failed, origin, gaps, settings, outline, log_core_seconds, log_mib_seconds)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
-		ON CONFLICT DO UPDATE SET name = ?3, user = ?4, spark_version = ?5, start_ms = ?6, end_ms = ?7,
-			complete = ?8, failed = ?9, origin = ?10, gaps = ?11, settings = ?12, outline = ?13,
-			log_core_seconds = ?14, log_mib_seconds = ?15
+			complete, failed, origin, decoder, pruned, gaps, settings, labels, executors, outline)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
+		ON CONFLICT DO UPDATE SET name = ?3, user = ?4, spark_version = ?5, end_ms = ?7, complete = ?8, failed = ?9,
+			origin = ?10, decoder = ?11, pruned = ?12, gaps = ?13, settings = ?14, labels = ?15, executors = ?16, outline = ?17
 		RETURNING id`,
-		[]any{application, run.Attempt, run.Name, run.User, run.SparkVersion, millis(run.Start), millis(run.End),
-			run.Complete, run.Failed, string(run.Origin), joinGaps(run.Gaps), settings, string(run.outline),
-			run.coreSeconds, run.mibSeconds},
-		&id)
+		[]any{application, t.Attempt, t.Name, t.User, t.SparkVersion, millis(t.Start), millis(t.End),
+			t.Complete, t.Failed, string(t.Origin), t.Decoder, t.Pruned, joinGaps(t.Gaps), settings,
+			string(t.encoded.labels), t.ExecutorCount(), string(t.encoded.outline)},
+		&t.row)
 	if err != nil {
 		return err
 	}
-	if err := s.exec(ctx, `REPLACE INTO executor_label VALUES (?, ?)`, id, string(run.labels)); err != nil {
+	if err := s.exec(ctx, `REPLACE INTO executor_info VALUES (?, ?)`, t.row, string(t.encoded.executors)); err != nil {
 		return err
 	}
-	if err := s.exec(ctx, `REPLACE INTO detail VALUES (?, ?)`, id, run.detail); err != nil {
+	if err := s.putTotals(ctx, t.row, t.QueryTotals); err != nil {
 		return err
 	}
-	return s.widen(ctx, application, run.held)
+	if t.Pruned {
+		return s.exec(ctx, `DELETE FROM detail WHERE attempt = ?`, t.row)
+	}
+	return s.exec(ctx, `REPLACE INTO detail VALUES (?, ?)`, t.row, t.encoded.detail)
 }

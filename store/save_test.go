@@ -27,11 +27,11 @@ func TestALesserAccountNeverReplacesABetterOne(t *testing.T) {
 		"compacted":               {account(log, true, 60, sparkledger.GapStages), account(log, true, 60)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStore(t)
-			save(t, s, "a", c.lesser, c.better, c.better)
-			save(t, s, "b", c.better, c.lesser)
-			expect.Equal(t, full(t, s, "a", "app").Runs, []*sparkledger.Run{c.better})
-			expect.Equal(t, full(t, s, "b", "app").Runs, []*sparkledger.Run{c.better})
+			for _, order := range [][]*sparkledger.Run{{c.lesser, c.better, c.better}, {c.better, c.lesser}} {
+				s := newStore(t)
+				save(t, s, "prod", order...)
+				expect.Equal(t, full(t, s, "prod", "app").Runs, []*sparkledger.Run{c.better})
+			}
 		})
 	}
 }
@@ -60,7 +60,7 @@ func TestOneApplicationByTwoRoutesIsStoredOnce(t *testing.T) {
 		expect.Equal(t, []any{len(records), records[0].Cluster, len(records[0].Runs), records[0].YARN != nil}, []any{1, "prod", 1, true})
 
 		save(t, s, "test", hourRun("app", monday))
-		expect.Equal(t, len(outlines(t, s, allTime)), 2)
+		expect.Equal(t, outlines(t, s, allTime), records)
 	}
 }
 

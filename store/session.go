@@ -9,7 +9,9 @@ import (
 // statements compiles each query once for the life of the database: with this
 // driver, compiling costs more than running most of them.
 type statements struct {
-	db      *sql.DB
+	db interface {
+		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	}
 	byQuery sync.Map
 }
 

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	_ "modernc.org/sqlite" // the driver
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // A Store is an open database. It may be used from several goroutines, and
@@ -28,6 +29,7 @@ type Store struct {
 	settings   *settingsCache
 	writing    *sync.Mutex // queues this process's writers, which SQLite would make poll
 	snapshot   *session    // nil unless Snapshot made this Store
+	scratch    string      // the folder of a temporary copy that stands for the file, if one does
 }
 
 // Open opens the database at path, which it creates or migrates if need be.
@@ -50,28 +52,64 @@ func OpenExisting(ctx context.Context, path string) (*Store, error) {
 const busyTimeout = time.Minute
 
 func open(ctx context.Context, path, mode string) (*Store, error) {
-	absolute, err := filepath.Abs(path)
+	s, err := connect(path, mode)
 	if err != nil {
 		return nil, fmt.Errorf("database %s: %w", path, err)
 	}
+	err = s.migrate(ctx, migrations())
+	if resultCode(err) == sqlite3.SQLITE_READONLY {
+		err = s.useMigratedCopy(ctx)
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, s.named(err)
+	}
+	return s, nil
+}
+
+func connect(path, mode string) (*Store, error) {
 	// Pragmas go in the name so that they reach every connection of the pool. A
 	// transaction that took its write lock late would fail instead of waiting.
 	// With a write-ahead log, NORMAL can lose the last commits to a power cut but
 	// never damages the file; those logs are then fetched again.
-	options := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
+	name, err := fileURI(path, url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "foreign_keys(1)", "synchronous(NORMAL)",
-	}}
-	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options.Encode()}
-	db, err := sql.Open("sqlite", name.String())
+	}})
 	if err != nil {
-		return nil, fmt.Errorf("database %s: %w", path, err)
+		return nil, err
 	}
-	s := &Store{path: path, db: db, statements: &statements{db: db}, settings: &settingsCache{}, writing: &sync.Mutex{}}
-	if err := migrate(ctx, db, migrations()); err != nil {
-		_ = db.Close()
-		return nil, s.named(err)
+	db, err := sql.Open("sqlite", name)
+	return &Store{path: path, db: db, statements: &statements{db: db}, settings: &settingsCache{}, writing: &sync.Mutex{}}, err
+}
+
+func fileURI(path string, options url.Values) (string, error) {
+	absolute, err := filepath.Abs(path)
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options.Encode()}
+	return name.String(), err
+}
+
+// useMigratedCopy lets an older database be read where it may not be changed. The
+// copy is read-only too, since whatever was written to it would be lost.
+func (s *Store) useMigratedCopy(ctx context.Context) (err error) {
+	if s.scratch, err = os.MkdirTemp("", "sparkledger-"); err != nil {
+		return err
 	}
-	return s, nil
+	path := filepath.Join(s.scratch, "copy.db")
+	if _, err := s.db.ExecContext(ctx, `VACUUM INTO ?`, path); err != nil {
+		return fmt.Errorf("it is read-only, and copying it for its upgrade failed: %w", err)
+	}
+	migrated, err := open(ctx, path, "rw")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(migrated.Close(), s.db.Close()); err != nil {
+		return err
+	}
+	readable, err := connect(path, "ro")
+	if err == nil {
+		s.db, s.statements = readable.db, readable.statements
+	}
+	return err
 }
 
 // Snapshot returns a Store whose reads all see the database as it is now,
@@ -94,7 +132,7 @@ func (s *Store) Snapshot(ctx context.Context) (*Store, error) {
 // Close closes the database, or ends a snapshot.
 func (s *Store) Close() error {
 	if s.snapshot == nil {
-		return s.named(s.db.Close())
+		return s.named(errors.Join(s.db.Close(), os.RemoveAll(s.scratch)))
 	}
 	if err := s.snapshot.tx.Rollback(); !errors.Is(err, sql.ErrTxDone) {
 		return s.named(err)

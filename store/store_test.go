@@ -77,6 +77,7 @@ func TestRecordedRunsComeBackWhole(t *testing.T) {
 	for _, entry := range entries {
 		if entry.IsDir() {
 			run := recorded(t, entry.Name())
+			run.AppID += "-" + entry.Name() // some are edits of one recording
 			save(t, s, entry.Name(), run)
 			expect.Equal(t, full(t, s, entry.Name(), run.AppID).Runs, []*sparkledger.Run{run})
 		}
@@ -91,6 +92,7 @@ func TestRecordedRunsComeBackWhole(t *testing.T) {
 			expect.Equal(t, outline.Executors[i].Requested, whole.Executors[i].Requested)
 		}
 		whole.Executors, whole.Stages, whole.Caches = outline.Executors, nil, nil
+		whole.Jobs, whole.Queries, whole.QueryTotals = nil, nil, nil
 		expect.Equal(t, outline, whole)
 	}
 }

@@ -41,3 +41,20 @@ func joinGaps(gaps []sparkledger.Gap) string {
 	}
 	return strings.Join(names, ",")
 }
+
+// storedBool and storedInt scan an integer directly; database/sql would go by way of its text.
+type (
+	storedBool struct{ b *bool }
+	storedInt  struct{ n *int }
+)
+
+func (s storedBool) Scan(value any) error {
+	*s.b = value == any(int64(1))
+	return nil
+}
+
+func (s storedInt) Scan(value any) error {
+	n, _ := value.(int64)
+	*s.n = int(n)
+	return nil
+}

@@ -40,8 +40,13 @@ func storeWithEverySource(t *testing.T) *Store {
 	killed.Executors[0].Removed, killed.Executors[0].Reasons = monday.Add(30*time.Minute+time.Millisecond), []string{"Exit status: 137"}
 	retry := hourRun("both", monday.Add(time.Hour))
 	retry.Attempt = "2"
+	both := yarnHour("both") // a tenth longer than the logs show
+	both.End, both.MiBSeconds, both.VcoreSeconds = retry.End, 22*1024*3600, 15840
+	both.Allocation.MaximumMiB, both.Allocation.StepMiB = 0, 1024
+	killed.QueryTotals = []sparkledger.QueryTotal{{Shape: "a1", Label: "read orders", Count: 2, Time: time.Minute, TaskTime: time.Hour, Share: 0.5,
+		Tables: []sparkledger.TableUse{{Table: "sales.orders", Files: 7, Uses: 2, Share: 0.25}}}}
 	save(t, s, "prod", killed, hourRun("both", monday), retry)
-	expect.NoError(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{yarnHour("both"), yarnHour("yarn")}))
+	expect.NoError(t, s.SaveApplications(t.Context(), "prod", []sparkledger.Application{both, yarnHour("yarn")}))
 	return s
 }
 
@@ -59,9 +64,23 @@ func TestViews(t *testing.T) {
 	expect.Equal(t, query(t, s, `SELECT app_id, queue, tags, final_status, ended, mib_seconds FROM yarn_applications WHERE app_id = 'yarn'`),
 		"yarn|etl|a,b c|FAILED|2026-12-14 01:00:00.000|36864000\n")
 	expect.Equal(t, query(t, s, `SELECT app_id, queue, attempts, round(core_hours, 3), round(gib_hours, 3), source FROM usage ORDER BY 1`), ""+
-		"both|etl|2|10|10|YARN and Spark\n"+
+		"both|etl|2|11|22|YARN and Spark\n"+
 		"log|adhoc|1|3|5.5|Spark\n"+
 		"yarn|etl|0|2|10|YARN\n")
+	expect.Equal(t, query(t, s, `SELECT app_id, attempt, status FROM runs UNION ALL SELECT app_id, '*', status FROM usage ORDER BY 1, 2`),
+		"both||failed\nboth|*|failed\nboth|2|failed\nlog||finished\nlog|*|finished\nyarn|*|failed\n")
+	expect.Equal(t, query(t, s, `SELECT app_id, shape, label, executions, seconds, task_seconds, round(log_core_seconds) FROM queries`),
+		"log|a1|read orders|2|60|3600|5400\n")
+	expect.Equal(t, query(t, s, `SELECT app_id, shape, table_name, path, written, files, bytes, round(log_core_seconds) FROM table_uses`),
+		"log|a1|sales.orders|<nil>|0|7|<nil>|2700\n")
+}
+
+func TestLaunchTimeIsBilledButIsNoPartOfAnExecutorsSeconds(t *testing.T) {
+	s := newStore(t)
+	run := hourRun("app", monday)
+	run.Executors[0].Requested, run.Executors[0].Added = monday.Add(55*time.Second), monday.Add(time.Minute)
+	save(t, s, "prod", run)
+	expect.Equal(t, query(t, s, `SELECT e.seconds, log_core_seconds FROM executors e, runs`), "3540|17780\n") // 4 × 3545 + 3600
 }
 
 func TestTheManualNamesEveryColumnAndItsQueriesRun(t *testing.T) {
@@ -78,7 +97,7 @@ func TestTheManualNamesEveryColumnAndItsQueriesRun(t *testing.T) {
 		}
 	}
 	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(manual, -1)
-	expect.Equal(t, len(examples), 3)
+	expect.Equal(t, len(examples), 4)
 	for _, example := range examples {
 		if query(t, s, string(example[1])) == "" {
 			t.Errorf("no rows from %s", example[1])

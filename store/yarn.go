@@ -14,7 +14,7 @@ import (
 func (s *Store) SaveApplications(ctx context.Context, cluster string, apps []sparkledger.Application) error {
 	return s.write(ctx, func(q *session) error {
 		for _, app := range apps {
-			if err := q.saveAccount(ctx, cluster, app); err != nil {
+			if err := s.saveAccount(ctx, q, cluster, app); err != nil {
 				return err
 			}
 		}
@@ -22,34 +22,38 @@ func (s *Store) SaveApplications(ctx context.Context, cluster string, apps []spa
 	})
 }
 
-func (s *session) saveAccount(ctx context.Context, cluster string, app sparkledger.Application) error {
+func (s *Store) saveAccount(ctx context.Context, q *session, cluster string, account sparkledger.Application) error {
 	// A user without view access is given no times, and so nothing to charge.
-	if app.Start.IsZero() || app.Start.UnixMilli() <= 0 {
+	if account.Start.IsZero() || account.Start.UnixMilli() <= 0 {
 		return nil
 	}
-	id, err := s.applicationRow(ctx, cluster, app.ID)
+	namesakes, err := s.namesakes(ctx, q, account.ID)
 	if err != nil {
 		return err
 	}
-	stored, err := s.account(ctx, id, app.ID)
+	app := applicationOfAccount(namesakes, &account)
+	if app == nil {
+		if app, err = q.newApplication(ctx, cluster, account.ID); err != nil {
+			return err
+		}
+	}
+	app.seenOn(cluster, app.YARN == nil)
+	if app.YARN != nil {
+		account = mergeAccounts(account, *app.YARN)
+	}
+	if account.End.Before(account.Start) {
+		account.End = account.Start
+	}
+	app.YARN = &account
+	err = q.exec(ctx, `REPLACE INTO yarn_account VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		app.row, account.Name, account.User, account.Queue, account.Type, strings.Join(account.Tags, ","), account.FinalStatus, account.Diagnostics,
+		millis(account.Start), millis(account.End), account.Finished,
+		account.MiBSeconds, account.VcoreSeconds, account.PreemptedMiBSeconds, account.PreemptedContainers,
+		account.Allocation.MinimumMiB, account.Allocation.StepMiB, account.Allocation.MaximumMiB, account.QueueMaximumMiB)
 	if err != nil {
 		return err
 	}
-	if stored != nil {
-		app = mergeAccounts(app, *stored)
-	}
-	if app.End.Before(app.Start) {
-		app.End = app.Start
-	}
-	err = s.exec(ctx, `REPLACE INTO yarn_account VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, app.Name, app.User, app.Queue, app.Type, strings.Join(app.Tags, ","), app.FinalStatus, app.Diagnostics,
-		millis(app.Start), millis(app.End), app.Finished,
-		app.MiBSeconds, app.VcoreSeconds, app.PreemptedMiBSeconds, app.PreemptedContainers,
-		app.Allocation.MinimumMiB, app.Allocation.StepMiB, app.Allocation.MaximumMiB)
-	if err != nil {
-		return err
-	}
-	return s.widen(ctx, id, app.Span())
+	return q.settle(ctx, app, namesakes)
 }
 
 // mergeAccounts takes the later of two accounts, and fills its blanks from the
@@ -60,7 +64,7 @@ func mergeAccounts(app, stored sparkledger.Application) sparkledger.Application 
 	if !app.Finished && (stored.Finished || stored.End.After(app.End)) {
 		later, other = stored, app
 	}
-	later.Allocation = allocation
+	later.Allocation, later.QueueMaximumMiB = allocation, cmp.Or(stored.QueueMaximumMiB, app.QueueMaximumMiB)
 	later.Name = cmp.Or(later.Name, other.Name)
 	later.User = cmp.Or(later.User, other.User)
 	later.Queue = cmp.Or(later.Queue, other.Queue)
@@ -83,6 +87,7 @@ func mergeAccounts(app, stored sparkledger.Application) sparkledger.Application 
 	return later
 }
 
+// yarnColumns lacks the queue's maximum, which format 1 does not have.
 const yarnColumns = `y.application, y.name, y.user, y.queue, y.type, y.tags, y.final_status, y.diagnostics,
 	y.start_ms, y.end_ms, y.finished, y.mib_seconds, y.vcore_seconds, y.preempted_mib_seconds, y.preempted_containers,
 	y.minimum_mib, y.step_mib, y.maximum_mib`
@@ -93,20 +98,9 @@ func scanAccount(rows *sql.Rows) (application int64, app *sparkledger.Applicatio
 	err = rows.Scan(&application, &app.Name, &app.User, &app.Queue, &app.Type, &tags, &app.FinalStatus, &app.Diagnostics,
 		storedTime{&app.Start}, storedTime{&app.End}, &app.Finished,
 		&app.MiBSeconds, &app.VcoreSeconds, &app.PreemptedMiBSeconds, &app.PreemptedContainers,
-		&app.Allocation.MinimumMiB, &app.Allocation.StepMiB, &app.Allocation.MaximumMiB)
+		&app.Allocation.MinimumMiB, &app.Allocation.StepMiB, &app.Allocation.MaximumMiB, &app.QueueMaximumMiB)
 	app.Tags = splitList[string](tags)
 	return application, app, err
-}
-
-// account is YARN's account of an application, or nil.
-func (s *session) account(ctx context.Context, application int64, appID string) (app *sparkledger.Application, err error) {
-	err = s.each(ctx, `SELECT `+yarnColumns+` FROM yarn_account y WHERE application = ?`, []any{application},
-		func(rows *sql.Rows) error {
-			_, app, err = scanAccount(rows)
-			app.ID = appID
-			return err
-		})
-	return app, err
 }
 
 // SaveNodes replaces the node types of a cluster. An empty list changes nothing.
