@@ -30,7 +30,7 @@ type Node struct {
 	// Keys holds the columns that a join, window, exchange or aggregate goes by, that a
 	// filter or function reads, or by which a table is partitioned.
 	Keys      []string
-	Functions []string // in Python
+	Functions []string // in Python, or of a window
 	Columns   int      // that a scan reads
 	Pruned    bool     // a scan has a filter on its partitions
 

@@ -113,7 +113,7 @@ func (r *Run) Lacks(gap Gap) bool {
 	switch {
 	case slices.Contains(r.Gaps, gap):
 		return true
-	case gap == GapPeaks:
+	case gap == GapPeaks, gap == GapStages, gap == GapTasks, gap == GapCaches:
 		return r.Pruned
 	case gap == GapQueries:
 		return r.Pruned || r.Origin == FromREST || r.Decoder < firstWithQueries && len(r.Queries) == 0

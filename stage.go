@@ -27,6 +27,7 @@ type Stage struct {
 	Join     bool // it zips two shuffled inputs, as a sort-merge or hash join does
 	Python   bool // it runs Python workers
 	Files    bool // it reads files through a SQL file scan
+	Library  bool // a library such as MLlib started it, not the job's own code
 
 	Tasks     int // planned
 	Succeeded int
@@ -138,6 +139,7 @@ type Cache struct {
 	Partitions int
 	UsesMemory bool
 	UsesDisk   bool
+	Library    bool // a library such as MLlib made it, so the job cannot remove it
 
 	Uses     []CacheUse // in order of submission
 	Released time.Time  // of the last event before it was unpersisted; zero if it never was

@@ -79,6 +79,7 @@ func (s *stage) describe(info *stageInfo, computed []*rddInfo) {
 		s.Python = s.Python || mayBePython && pythonScope.MatchString(rdd.Scope)
 	}
 	s.Join = zips > 0 && shuffles >= 2
+	s.Library = sqlplan.InLibrary(info.Name, info.Details)
 	// A reader that runs over its files before any query does is looking for their schema.
 	if caller, _, _ := strings.Cut(info.Details, "\n"); strings.Contains(caller, "DataFrameReader") && (s.Files || s.Source != "") {
 		s.Purpose = sparkledger.InfersSchema

@@ -20,7 +20,7 @@ var kinds = []struct {
 	{sparkledger.NodeCacheScan, []string{"InMemoryTableScan", "Scan In-memory table"}},
 	{"", []string{"LocalTableScan", "ExistingRDD", "OneRowRelation", "RDDScan", "ExternalRDD", "CoalesceBatches", "ShuffleCoalesce", "SubqueryBroadcast"}},
 	{sparkledger.NodeScan, []string{"Scan"}},
-	{sparkledger.NodeWrite, []string{"InsertInto", "AppendData", "OverwriteByExpression", "OverwritePartitionsDynamic", "ReplaceData", "WriteDelta", "WriteIntoDelta"}},
+	{sparkledger.NodeWrite, []string{"InsertInto", "AppendData", "OverwriteByExpression", "OverwritePartitionsDynamic", "ReplaceData", "WriteDelta", "WriteIntoDelta", "TableAsSelect"}},
 	{sparkledger.NodeLoopJoin, []string{"NestedLoopJoin", "CartesianProduct"}},
 	{sparkledger.NodeBroadcastJoin, []string{"BroadcastHashJoin"}},
 	{sparkledger.NodeShuffleJoin, []string{"SortMergeJoin", "HashJoin"}},
@@ -117,6 +117,7 @@ func (w *walk) describe(info *Info, node *sparkledger.Node) {
 		if lists := topBrackets(text); len(lists) > 1 && !strings.Contains(lists[1], " NULLS ") {
 			node.Keys = w.columns(lists[1])
 		}
+		node.Functions = functionsIn(bracket(text, 0))
 	case sparkledger.NodeAggregate, sparkledger.NodeSort:
 		node.Keys = w.columns(bracket(text, 0))
 	case sparkledger.NodeFilter:
@@ -126,12 +127,17 @@ func (w *walk) describe(info *Info, node *sparkledger.Node) {
 		node.Partitions, _ = strconv.ParseInt(count, 10, 64)
 	case sparkledger.NodePythonRows, sparkledger.NodePythonBatches:
 		node.Keys = w.columns(bracket(text, 0))
-		for _, call := range items(bracket(text, 0)) {
-			if name, _, isCall := strings.Cut(call, "("); isCall && functionName.MatchString(name) && !slices.Contains(node.Functions, name) {
-				node.Functions = append(node.Functions, strings.Clone(name))
-			}
+		node.Functions = functionsIn(bracket(text, 0))
+	}
+}
+
+func functionsIn(list string) (names []string) {
+	for _, call := range items(list) {
+		if name, _, isCall := strings.Cut(call, "("); isCall && functionName.MatchString(name) && !slices.Contains(names, name) {
+			names = append(names, strings.Clone(name))
 		}
 	}
+	return names
 }
 
 var (

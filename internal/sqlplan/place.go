@@ -102,6 +102,27 @@ func ownFrame(stack string) string {
 	return ""
 }
 
+var libraries = []string{"org.apache.spark.ml", "org.apache.spark.graphx.", "org.graphframes.", "ml.dmlc.", "com.microsoft.azure.synapse.ml.",
+	"com.johnsnowlabs.", "com.amazon.deequ.", "org.apache.sedona.", "org.apache.hudi.", "org.apache.iceberg.", "io.delta.",
+	"org.apache.spark.sql.delta.", "com.databricks.sql."}
+
+// InLibrary reports whether the file of a call site such as "map at KMeans.scala:224"
+// is a library's, by the frames of a stack.
+func InLibrary(site, stack string) bool {
+	_, place, _ := strings.Cut(site, " at ")
+	file, _, _ := strings.Cut(place, ":")
+	at := strings.Index(stack, "("+file+":")
+	if at < 0 {
+		// What a library made earlier is no longer on the stack.
+		return libraryFiles.MatchString(file)
+	}
+	frame := stack[strings.LastIndexAny(stack[:at], "\n/")+1 : at]
+	return slices.ContainsFunc(libraries, func(p string) bool { return strings.HasPrefix(frame, p) })
+}
+
+var libraryFiles = regexp.MustCompile(`^(?:ALS|(?:Bisecting)?KMeans|RandomForest|GradientBoostedTrees|BaggedPoint|Instance|L(?:ogistic|inear)Regression|LinearSVC|` +
+	`LDAOptimizer|Word2Vec|FPGrowth|BinaryClassificationMetrics|CrossValidator|(?:Graph|EdgeRDD|VertexRDD)(?:Impl)?|Pregel|StateCache|Snapshot|XGBoost)\.scala$`)
+
 // CallSite is where the job's own code started a query, or empty.
 func CallSite(description, stack string) string {
 	if site := OwnCallSite(description); site != "" {

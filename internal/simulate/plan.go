@@ -1,0 +1,159 @@
+package simulate
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/meter"
+)
+
+// A Plan is a run with some edits. It never changes: With gives another.
+type Plan struct {
+	*model
+	steps     []step
+	size      sparkledger.Container // of the default executor
+	count     int                   // of executors; zero for those that the run had
+	steady    bool                  // all are held throughout, where the run's came and went
+	policy    *Policy
+	shortened float64 // the part of the driver's time after the last stage that is gone
+}
+
+// An Edit is one change to a run.
+type Edit func(*Plan)
+
+// With applies edits in turn.
+func (p *Plan) With(edits ...Edit) *Plan {
+	edited := *p
+	edited.steps = slices.Clone(p.steps)
+	for _, edit := range edits {
+		edit(&edited)
+	}
+	return &edited
+}
+
+// Work is the task time that the edits leave of a stage, without warm-up and failed tasks.
+func (p *Plan) Work(stage *sparkledger.Stage) time.Duration {
+	return duration(p.steps[p.index[stage]].work)
+}
+
+// MostExecutors is the most that the run held at once.
+func (p *Plan) MostExecutors() int { return int(math.Round(p.held.most())) }
+
+// A Result is what a replay held, and how long it took.
+type Result struct {
+	Held     meter.Quantity
+	Duration time.Duration
+}
+
+// Cost prices a result.
+func (r Result) Cost(rate sparkledger.Rate) float64 {
+	return rate.Cost(r.Held.CoreSeconds, r.Held.MiBSeconds)
+}
+
+// AsRun is the replay without any edit. Edits are measured against it, so that its own error cancels out.
+func (p *Plan) AsRun() Result { return p.asRun }
+
+// Real is what the run held by its log.
+func (p *Plan) Real() Result { return Result{p.real, p.run.Span().Duration()} }
+
+// Error is by how much the replay without any edit misses the run's length, as a share of that.
+func (p *Plan) Error() float64 {
+	return (p.asRun.Duration - p.run.Span().Duration()).Seconds() / max(p.run.Span().Duration().Seconds(), 1e-3)
+}
+
+// Rough reports whether the run cannot be reproduced well enough to trust a replay.
+func (p *Plan) Rough() bool {
+	const tolerance = 0.1
+	return math.Abs(p.Error()) > tolerance || p.run.Lacks(sparkledger.GapTasks) || p.run.Lacks(sparkledger.GapStages) ||
+		slices.ContainsFunc(p.run.Stages, func(s sparkledger.Stage) bool { return s.Folded > 0 })
+}
+
+func onStep(stage *sparkledger.Stage, change func(*step)) Edit {
+	return func(p *Plan) { change(&p.steps[p.index[stage]]) }
+}
+
+// Drop removes a stage, and leaves the driver's time around it.
+func Drop(stage *sparkledger.Stage) Edit {
+	return onStep(stage, func(s *step) { *s = step{tasks: 1, gap: s.gap, wait: s.wait} })
+}
+
+// Scale multiplies the time of a stage's tasks, but not their warm-up.
+func Scale(stage *sparkledger.Stage, factor float64) Edit {
+	return onStep(stage, func(s *step) { s.scale(max(factor, 0)) })
+}
+
+// LessWork takes task time from a stage, or adds a negative amount.
+func LessWork(stage *sparkledger.Stage, less time.Duration) Edit {
+	return onStep(stage, func(s *step) {
+		if s.work > 0 {
+			s.scale(max(1-less.Seconds()/s.work, 0))
+		}
+	})
+}
+
+// Spread shares a stage's work evenly among a number of tasks.
+func Spread(stage *sparkledger.Stage, tasks int) Edit {
+	return onStep(stage, func(s *step) { s.spread(tasks) })
+}
+
+// Cap ends every task of a stage after the given time at most.
+func Cap(stage *sparkledger.Stage, longest time.Duration) Edit {
+	return onStep(stage, func(s *step) {
+		s.scale(1)
+		cut := func(t *float64) {
+			s.work -= max(*t-longest.Seconds(), 0)
+			*t = min(*t, longest.Seconds())
+		}
+		for i := range s.times {
+			cut(&s.times[i])
+		}
+		for i := range s.late {
+			cut(&s.late[i].time)
+		}
+		s.work = max(s.work, 0)
+	})
+}
+
+// LessRework takes away a part of what a stage lost to failures, as the run had it:
+// its failed tasks, the tasks that it did again, and the wait for them.
+func LessRework(stage *sparkledger.Stage, part float64, redone time.Duration) Edit {
+	return func(p *Plan) {
+		i := p.index[stage]
+		s, was := &p.steps[i], p.losses[i]
+		s.rework, s.stall = max(s.rework-part*was.rework, 0), max(s.stall-part*was.stall, 0)
+		LessWork(stage, time.Duration(part*float64(redone)))(p)
+	}
+}
+
+// LessDriverBefore shortens the driver's time before a stage.
+func LessDriverBefore(stage *sparkledger.Stage, less time.Duration) Edit {
+	return onStep(stage, func(s *step) { s.gap = max(s.gap-less.Seconds(), 0) })
+}
+
+// LessDriverAfter shortens the driver's time after a stage.
+func LessDriverAfter(stage *sparkledger.Stage, less time.Duration) Edit {
+	return func(p *Plan) {
+		i := p.index[stage]
+		for next := i + 1; next < len(p.steps); next++ {
+			if p.at(p.run.Stages[next].Start) >= p.spans[i].end {
+				LessDriverBefore(&p.run.Stages[next], less)(p)
+				return
+			}
+		}
+		p.shortened = min(p.shortened+less.Seconds(), p.tail)
+	}
+}
+
+// Resize gives the default executors another container.
+func Resize(size sparkledger.Container) Edit { return func(p *Plan) { p.size = size } }
+
+// Limit has n executors where the run had its most, and lets them come and go as they did.
+func Limit(n int) Edit { return func(p *Plan) { p.count, p.policy = n, nil } }
+
+// Hold has n executors from the first one's arrival to the end.
+func Hold(n int) Edit { return func(p *Plan) { p.count, p.steady, p.policy = n, true, nil } }
+
+// Allocate lets dynamic allocation decide.
+func Allocate(policy Policy) Edit { return func(p *Plan) { p.count, p.policy = 0, &policy } }

@@ -1,0 +1,224 @@
+package simulate
+
+import (
+	"container/heap"
+	"math"
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/meter"
+)
+
+// A replay is one pass through a plan. Stages share the slots as a fluid: each takes
+// what it can keep busy, in order of submission, as Spark's FIFO scheduler gives them.
+type replay struct {
+	*Plan
+	fleet     timeline   // in the run's own time
+	allocator *allocator // in place of the fleet, under a new policy
+	crowding  float64
+
+	now     float64
+	waits   []int
+	due     queue
+	running []running
+	spans   []span
+}
+
+type running struct {
+	stage     int
+	left      float64 // of one
+	slots     float64 // that the fleet had while it ran
+	given     float64
+	perSecond float64
+}
+
+// Replay runs the plan.
+func (p *Plan) Replay() Result {
+	r := replay{Plan: p, fleet: p.held, crowding: 1, waits: slices.Clone(p.graph.waits), spans: make([]span, len(p.steps))}
+	r.chooseFleet()
+	for i := range p.steps {
+		if r.waits[i] == 0 {
+			r.submit(i)
+		}
+	}
+	for len(r.due) > 0 || len(r.running) > 0 {
+		r.advance()
+	}
+	return r.meter(r.now + p.tail - p.shortened + r.lateWithoutStages())
+}
+
+func (r *replay) chooseFleet() {
+	most, n := r.held.most(), float64(r.count)
+	switch {
+	case most == 0:
+		return
+	case r.policy != nil:
+		r.allocator = newAllocator(r.Plan)
+		return
+	case r.steady:
+		r.fleet = timeline{{}, {from: r.held.firstFrom(0), executors: n, slots: n * r.slotsOf(r.executor.Cores)}}.summed()
+	case n > 0:
+		r.fleet = r.held.resized(n)
+	}
+	// Starting and warming up keep the processors busy, so executors on one host slow each other.
+	if r.oneHost && n > 0 {
+		r.crowding = n / most
+	}
+}
+
+// late is how much later the executors arrive for being more on their host. They are
+// the last of three JVMs that start in turn, after the driver and the application master.
+func (r *replay) late() float64 {
+	return min(r.held.firstFrom(0)/3, 2*usualLaunch) * (r.crowding - 1)
+}
+
+func (r *replay) lateWithoutStages() float64 {
+	if len(r.steps) > 0 {
+		return 0
+	}
+	return r.late()
+}
+
+func (r *replay) submit(stage int) {
+	s := &r.steps[stage]
+	at := r.now + s.gap + s.wait
+	switch first := r.graph.waits[stage] == 0; {
+	case first:
+		at = max(at+r.late(), 0)
+	case r.steady || r.allocator != nil:
+		at -= s.wait
+	}
+	heap.Push(&r.due, due{at, stage})
+}
+
+func (r *replay) end(node int) {
+	for ended := []int{node}; len(ended) > 0; ended = ended[1:] {
+		for _, next := range r.graph.next[ended[0]] {
+			if r.waits[next]--; r.waits[next] == 0 && next < len(r.steps) {
+				r.submit(next)
+			} else if r.waits[next] == 0 {
+				ended = append(ended, next)
+			}
+		}
+	}
+}
+
+// mostSideBySide bounds the stages that share the slots at one moment. The rest queue.
+const mostSideBySide = 64
+
+// advance goes on to the next moment at which a stage starts or ends, or executors arrive.
+func (r *replay) advance() {
+	for len(r.due) > 0 && r.due[0].at <= r.now {
+		stage := heap.Pop(&r.due).(due).stage
+		r.spans[stage].start = r.now
+		slots := r.fleet.mean(r.model.spans[stage]).slots * r.slotsOf(r.size.Cores) / r.slotsOf(r.executor.Cores)
+		r.running = append(r.running, running{stage: stage, left: 1, slots: max(slots, 1) * r.overlaps[stage]})
+	}
+	active := r.running[:min(len(r.running), mostSideBySide)]
+	next, free := math.Inf(1), 0.0
+	if r.allocator != nil {
+		free, next = r.allocator.offer(r.now, active)
+	} else {
+		for i := range active {
+			free = max(free, active[i].slots)
+		}
+	}
+	if len(r.due) > 0 {
+		next = min(next, r.due[0].at)
+	}
+	for i := range active {
+		a, s := &active[i], &r.steps[active[i].stage]
+		if s.work+s.rework == 0 { // it needs no slot
+			a.perSecond = 1 / max(s.stall, 1e-6)
+		} else {
+			var busy float64
+			a.perSecond, busy = s.pace(free, r.crowding)
+			a.given, free = max(a.given, min(free, float64(s.tasks))), max(free-busy, 0)
+		}
+		if a.perSecond > 0 {
+			next = min(next, r.now+a.left/a.perSecond)
+		}
+	}
+	passed, kept := next-r.now, len(active)
+	r.now = next
+	for i := len(active) - 1; i >= 0; i-- {
+		a := active[i]
+		// The second test ends a stage whose rest is too short to move the clock.
+		if a.left -= a.perSecond * passed; a.left > 1e-9 && r.now+a.left/a.perSecond > r.now {
+			kept--
+			active[kept] = a
+			continue
+		}
+		r.spans[a.stage].end = r.now
+		if r.allocator != nil {
+			r.allocator.ended(r.now, a)
+		}
+		r.end(a.stage)
+	}
+	r.running = r.running[kept:]
+}
+
+// meter writes the replay as a run, and has the meter add it up.
+func (r *replay) meter(end float64) Result {
+	run, sizing := *r.run, r.sizing
+	run.End = r.time(end)
+	w := append(make(warp, 0, 2*len(r.spans)+3), span{}, span{r.at(r.run.End), end})
+	if arrival := r.held.firstFrom(0); r.crowding != 1 { // a slow start is held and paid for
+		w = append(w, span{arrival, arrival + min(r.late(), 0)})
+	}
+	for i, real := range r.model.spans {
+		w = append(w, span{real.start, r.spans[i].start}, span{real.end, r.spans[i].end})
+	}
+	w = w.ordered()
+
+	if r.allocator == nil && r.count == 0 || r.held.most() == 0 {
+		r.moveExecutors(&run, &sizing, w)
+	} else {
+		if run.FoldedExecutors = nil; r.allocator != nil {
+			run.Executors = r.allocator.finish(end)
+		} else {
+			run.Executors = r.executorsOf(r.fleet, w.of)
+		}
+		sizing.Executors = slices.Repeat([]sparkledger.Container{r.size}, len(run.Executors))
+	}
+	return Result{meter.Sum(meter.Holds(&run, sizing), meter.AllTime), run.Span().Duration()}
+}
+
+// moveExecutors lets the run's own executors come and go at the same points of its work.
+func (r *replay) moveExecutors(run *sparkledger.Run, sizing *sparkledger.Sizing, w warp) {
+	move := func(t time.Time) time.Time {
+		if t.IsZero() {
+			return t
+		}
+		return r.time(w.of(r.at(t)))
+	}
+	run.Executors, sizing.Executors = make([]sparkledger.Executor, len(r.run.Executors)), slices.Clone(sizing.Executors)
+	for i := range run.Executors {
+		e, size := &r.run.Executors[i], &sizing.Executors[i]
+		run.Executors[i] = sparkledger.Executor{Cores: e.Cores, Profile: e.Profile, Requested: move(e.Requested), Added: move(e.Added), Removed: move(e.Removed)}
+		// Settings resize only the executors of the default size.
+		if e.Profile == 0 && size.GrantedMiB == r.executor.GrantedMiB && r.executor.Cores > 0 {
+			size.Cores, size.GrantedMiB = size.Cores*r.size.Cores/r.executor.Cores, r.size.GrantedMiB
+		}
+	}
+}
+
+type due struct {
+	at    float64
+	stage int
+}
+
+type queue []due
+
+func (q queue) Len() int { return len(q) }
+func (q queue) Less(i, j int) bool {
+	return q[i].at < q[j].at || q[i].at == q[j].at && q[i].stage < q[j].stage
+}
+func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(x any)   { *q = append(*q, x.(due)) }
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
