@@ -23,10 +23,16 @@ import (
 // times. Its reasons are there only for the first that quotes a memory limit.
 func (s *Store) Records(ctx context.Context, span sparkledger.Span, visit func(sparkledger.Record) error) error {
 	return s.stream(ctx, visit, func(q *session) ([]int64, error) {
-		// Stored times are whole milliseconds; the first is the last before the span's end.
-		return column[int64](ctx, q, `SELECT id FROM application INDEXED BY application_by_time
-			WHERE start_ms <= ? AND end_ms >= ? ORDER BY start_ms, end_ms, id`, span.End.Add(-1).UnixMilli(), span.Start.UnixMilli())
+		return column[int64](ctx, q, `SELECT id FROM `+overlapping+` ORDER BY start_ms, end_ms, id`, boundsOf(span)...)
 	})
+}
+
+// overlapping finds the applications within boundsOf a span, from the index alone.
+const overlapping = `application a INDEXED BY application_by_time WHERE start_ms <= ? AND end_ms >= ?`
+
+// boundsOf gives the last whole millisecond before a span's end, and its start.
+func boundsOf(span sparkledger.Span) []any {
+	return []any{span.End.Add(-1).UnixMilli(), span.Start.UnixMilli()}
 }
 
 // stream calls visit with the outlines of the rows that choose gives.

@@ -9,6 +9,25 @@ import (
 	"sparkledger"
 )
 
+// Names calls visit with each distinct name of the applications that overlap a span,
+// and how many have it. The name is a log's, else YARN's. visit must not use the store.
+func (s *Store) Names(ctx context.Context, span sparkledger.Span, visit func(name string, applications int)) error {
+	return s.read(ctx, func(q *session) error {
+		return q.each(ctx, `SELECT coalesce(
+				(SELECT name FROM attempt WHERE application = a.id ORDER BY attempt DESC LIMIT 1),
+				(SELECT name FROM yarn_account WHERE application = a.id)) AS known_as, count(*)
+			FROM `+overlapping+` GROUP BY known_as`, boundsOf(span), func(rows *sql.Rows) error {
+			var name string
+			var applications int
+			err := rows.Scan(&name, storedInt{&applications})
+			if err == nil {
+				visit(name, applications)
+			}
+			return err
+		})
+	})
+}
+
 // RecordsNamed is Records for the applications of all time whose name, in a log or
 // in YARN, is wanted. It asks about each distinct name; wanted must not use the store.
 func (s *Store) RecordsNamed(ctx context.Context, wanted func(name string) bool, visit func(sparkledger.Record) error) error {

@@ -51,6 +51,7 @@ type storedStage struct {
 	FailedTime        time.Duration       `json:"fd,omitempty"`
 	Failures          []storedFailure     `json:"fs,omitempty"`
 	RedoneTasks       int                 `json:"rd,omitempty"`
+	Library           bool                `json:"li,omitempty"`
 }
 
 func (z epoch) packStage(v sparkledger.Stage) storedStage {
@@ -66,7 +67,7 @@ func (z epoch) packStage(v sparkledger.Stage) storedStage {
 		TaskTimes: v.TaskTimes,
 		LateTasks: convert(v.LateTasks, func(x sparkledger.LateTask) storedLateTask { return storedLateTask(x) }),
 		Slowest:   z.packTask(v.Slowest), Largest: z.packTask(v.Largest), FailedTasks: v.FailedTasks, FailedTime: v.FailedTime,
-		Failures: convert(v.Failures, z.packFailure), RedoneTasks: v.RedoneTasks,
+		Failures: convert(v.Failures, z.packFailure), RedoneTasks: v.RedoneTasks, Library: v.Library,
 	}
 }
 
@@ -83,7 +84,7 @@ func (z epoch) unpackStage(v storedStage) sparkledger.Stage {
 		TaskTimes: v.TaskTimes,
 		LateTasks: convert(v.LateTasks, func(x storedLateTask) sparkledger.LateTask { return sparkledger.LateTask(x) }),
 		Slowest:   z.unpackTask(v.Slowest), Largest: z.unpackTask(v.Largest), FailedTasks: v.FailedTasks,
-		FailedTime: v.FailedTime, Failures: convert(v.Failures, z.unpackFailure), RedoneTasks: v.RedoneTasks,
+		FailedTime: v.FailedTime, Failures: convert(v.Failures, z.unpackFailure), RedoneTasks: v.RedoneTasks, Library: v.Library,
 	}
 }
 
@@ -181,6 +182,7 @@ type storedCache struct {
 	StoredPartitions int              `json:"sp,omitempty"`
 	Evictions        int              `json:"ev,omitempty"`
 	Restores         int              `json:"rs,omitempty"`
+	Library          bool             `json:"li,omitempty"`
 }
 
 func (z epoch) packCache(v sparkledger.Cache) storedCache {
@@ -188,7 +190,7 @@ func (z epoch) packCache(v sparkledger.Cache) storedCache {
 		RDD: v.RDD, Name: v.Name, CallSite: v.CallSite, Partitions: v.Partitions, UsesMemory: v.UsesMemory,
 		UsesDisk: v.UsesDisk, Uses: convert(v.Uses, func(x sparkledger.CacheUse) storedCacheUse { return storedCacheUse(x) }),
 		Released: z.offset(v.Released), PeakMemoryBytes: v.PeakMemoryBytes, PeakDiskBytes: v.PeakDiskBytes,
-		StoredPartitions: v.StoredPartitions, Evictions: v.Evictions, Restores: v.Restores,
+		StoredPartitions: v.StoredPartitions, Evictions: v.Evictions, Restores: v.Restores, Library: v.Library,
 	}
 }
 
@@ -198,7 +200,7 @@ func (z epoch) unpackCache(v storedCache) sparkledger.Cache {
 		UsesDisk: v.UsesDisk,
 		Uses:     convert(v.Uses, func(x storedCacheUse) sparkledger.CacheUse { return sparkledger.CacheUse(x) }),
 		Released: z.time(v.Released), PeakMemoryBytes: v.PeakMemoryBytes, PeakDiskBytes: v.PeakDiskBytes,
-		StoredPartitions: v.StoredPartitions, Evictions: v.Evictions, Restores: v.Restores,
+		StoredPartitions: v.StoredPartitions, Evictions: v.Evictions, Restores: v.Restores, Library: v.Library,
 	}
 }
 
