@@ -20,7 +20,7 @@ func (b *workbook) actions() {
 	type action = *report.Action
 	table := newTable(b.Actions, []sheet.Column[action]{
 		{Header: "Job", Width: 20, Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, a action) sheet.Cell {
-			return sheet.Cell{Value: b.jobLabel(a.Job), Style: sheet.Style{Bold: true}}
+			return b.jobCell(a.Job)
 		}},
 		{Header: "Team", Width: 15, Omit: b.Team != "", Cell: func(_ int, a action) sheet.Cell { return text(a.Job.Team) }},
 		{Header: "Finding", Width: 26, Cell: func(_ int, a action) sheet.Cell {
@@ -42,13 +42,24 @@ func (b *workbook) actions() {
 		{Header: "Example run", Width: 34, Cell: func(_ int, a action) sheet.Cell { return exampleCell(a) }},
 		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(b.method(a)) }},
 	})
-	note := "Largest saving first. The evidence is from one run; the settings cover the job's worst. Copy them from the formula bar. " + cashCaveat
+	note := "Largest saving first. A job links to its page. The evidence is from one run; the settings cover the job's worst. Copy them from the formula bar. " + cashCaveat
 	layout := columnsFrozen(table.Widths(), 1)
 	layout.PrintedColumns = len(table.Columns) - 2
 	s := b.open("Actions", "Actions", note, layout)
 	defer s.Close()
 	table.Write(s, true, b.noActions())
 	b.otherFindings(s, table.Number("saving"))
+}
+
+// jobCell links to the job on its team's page, which lies beside the team's workbook.
+func (b *workbook) jobCell(job *report.Job) sheet.Cell {
+	page := job.Page
+	if b.Team != "" {
+		page = strings.TrimPrefix(page, "teams/")
+	}
+	cell := sheet.Link(page, b.jobLabel(job), linkStyle)
+	cell.Style.Bold = true
+	return cell
 }
 
 func prose(words string) sheet.Cell { return sheet.Cell{Value: report.Printable(words)} }

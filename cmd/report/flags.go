@@ -23,10 +23,12 @@ Examples:
   report --month 2026-12 --csv           a month, with the runs and findings as CSV
   report --week 2026-W51 --team Sales    one team's workbook
   report --all --json                    everything stored, as JSON
+  report --app APP_ID                    one run's cost and actions, with its page
+  report --compare BEFORE AFTER          what changed between two runs
   report --send --dry-run                who would be mailed
   report --explain skew                  what a rule looks for
 
-Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
+Exit status: 0 done, 1 failed, 2 wrong usage or configuration, 4 above --fail-above.`
 
 type flags struct {
 	Config string `placeholder:"FILE" help:"Configuration (default: sparkledger.toml, if present)."`
@@ -38,12 +40,14 @@ type flags struct {
 	To    string `group:"Period" and:"range" placeholder:"DATE" help:"The last day of the range, included."`
 	All   bool   `group:"Period" xor:"period" help:"Everything that the database holds."`
 
+	inspectFlags `embed:""`
+
 	Team string `group:"Output" placeholder:"NAME" help:"Report on this team alone."`
 	Out  string `group:"Output" placeholder:"DIR" default:"reports" help:"Folder for the files (default: ${default})."`
 	CSV  bool   `group:"Output" name:"csv" help:"Write the runs and findings as CSV too."`
 	JSON bool   `group:"Output" name:"json" help:"Print the report as JSON, and write no file."`
 
-	Send   bool `group:"Mail" help:"Mail each team its workbook, and finance the fleet's, unless they already have it."`
+	Send   bool `group:"Mail" help:"Mail each team its workbook and page, and finance the fleet's, unless they already have it."`
 	DryRun bool `group:"Mail" help:"With --send: list the mail, and send none."`
 	Resend bool `group:"Mail" help:"With --send: mail those who already have the report, too."`
 
@@ -69,7 +73,7 @@ func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
 	case (f.DryRun || f.Resend) && !f.Send:
 		return nil, errors.New("--dry-run and --resend go with --send")
 	}
-	return &f, nil
+	return &f, f.checkInspect()
 }
 
 // period is the one that the flags name. --all is settled once the database is open.

@@ -101,6 +101,9 @@ func (c *command) run(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
+	if c.inspects() {
+		return c.inspect(ctx, db, p)
+	}
 	ledger, err := c.build(ctx, db, p)
 	if err != nil {
 		return err
@@ -109,7 +112,7 @@ func (c *command) run(ctx context.Context) error {
 		return c.printJSON(ledger)
 	}
 	editions := c.editionsOf(ledger)
-	if err := c.writeFiles(ctx, editions); err != nil || !c.Send {
+	if err := c.writeFiles(ctx, db, ledger, editions); err != nil || !c.Send {
 		return err
 	}
 	return c.send(ctx, db, editions)
@@ -138,15 +141,20 @@ func (c *command) build(ctx context.Context, db *store.Store, p period.Period) (
 		return nil, err
 	}
 	defer snapshot.Close()
-	if c.All {
-		extent, ok, err := snapshot.Extent(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !ok {
-			extent = sparkledger.Span{Start: c.now, End: c.now}
-		}
-		p = period.Covering(extent, c.config.Zone())
+	if p, err = c.settle(ctx, snapshot, p); err != nil {
+		return nil, err
 	}
 	return report.Build(ctx, snapshot, c.config, p, c.now)
+}
+
+// settle gives --all the days that the database holds.
+func (c *command) settle(ctx context.Context, db *store.Store, p period.Period) (period.Period, error) {
+	if !c.All {
+		return p, nil
+	}
+	extent, ok, err := db.Extent(ctx)
+	if !ok {
+		extent = sparkledger.Span{Start: c.now, End: c.now}
+	}
+	return period.Covering(extent, c.config.Zone()), err
 }

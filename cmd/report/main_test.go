@@ -70,7 +70,7 @@ func wantFiles(t *testing.T, want ...string) {
 func TestByDefaultTheLastCompleteWeekIsWrittenForEveryTeam(t *testing.T) {
 	inCompany(t)
 	invoke(t).want(t, 0, "90.00 USD for 8 runs, +7.1% on the week before", "")
-	wantFiles(t, "2026-W51/fleet.xlsx", "2026-W51/teams/Sales.xlsx", "2026-W51/teams/Unassigned.xlsx", "2026-W51/teams/Web.xlsx")
+	wantFiles(t, "2026-W51/fleet.xlsx", "2026-W51/teams/Sales.2026-W51.html", "2026-W51/teams/Sales.xlsx", "2026-W51/teams/Unassigned.xlsx", "2026-W51/teams/Web.xlsx")
 
 	write(t, "sparkledger.toml", strings.Replace(teams, `["web"]`, `["web", "ann"]`, 1)+rt.Rate)
 	invoke(t).want(t, 0, "90.00 USD", "Unassigned.xlsx is from an earlier report")
@@ -79,7 +79,7 @@ func TestByDefaultTheLastCompleteWeekIsWrittenForEveryTeam(t *testing.T) {
 func TestOneTeam(t *testing.T) {
 	inCompany(t)
 	invoke(t, "--team", "sales", "--csv").want(t, 0, "84.00 USD for 7 runs", "")
-	wantFiles(t, "2026-W51/teams/Sales.findings.csv", "2026-W51/teams/Sales.runs.csv", "2026-W51/teams/Sales.xlsx")
+	wantFiles(t, "2026-W51/teams/Sales.2026-W51.html", "2026-W51/teams/Sales.findings.csv", "2026-W51/teams/Sales.runs.csv", "2026-W51/teams/Sales.xlsx")
 	invoke(t, "--team", "Web").want(t, 0, "No run of this team was recorded in this week.", "")
 }
 

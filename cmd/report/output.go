@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/inspect"
 	"sparkledger/internal/app/mail"
 	"sparkledger/internal/app/publish"
 	"sparkledger/internal/app/report"
@@ -29,6 +30,7 @@ type edition struct {
 	report *report.Report
 	mail   []string
 	paths  []string // the workbook's first
+	page   string   // empty if it has none
 }
 
 // editionsOf gives the fleet's and each team's, or only that of --team.
@@ -43,19 +45,37 @@ func (c *command) editionsOf(ledger *report.Ledger) (editions []*edition) {
 	return editions
 }
 
-func (c *command) writeFiles(ctx context.Context, editions []*edition) error {
-	folder := publish.Folder{Path: c.Out, CSV: c.CSV}
+// forEach works on two editions at a time: the teams' files together take as long as the fleet's.
+func forEach(ctx context.Context, editions []*edition, write func(context.Context, *edition) error) error {
 	writers, ctx := errgroup.WithContext(ctx)
-	writers.SetLimit(2) // the teams' files together take as long as the fleet's
+	writers.SetLimit(2)
 	for _, e := range editions {
-		writers.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				e.paths, err = folder.Write(e.report)
+		writers.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return err
+			return write(ctx, e)
 		})
 	}
-	if err := writers.Wait(); err != nil {
+	return writers.Wait()
+}
+
+func (c *command) writeFiles(ctx context.Context, db *store.Store, ledger *report.Ledger, editions []*edition) error {
+	folder, in := publish.Folder{Path: c.Out, CSV: c.CSV}, inspect.Inspector{DB: db, Config: c.config, Now: c.now}
+	err := forEach(ctx, editions, func(ctx context.Context, e *edition) (err error) {
+		e.page, err = folder.WritePage(ctx, e.report, in.Team(ctx, ledger, e.report))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = forEach(ctx, editions, func(ctx context.Context, e *edition) (err error) {
+		if e.paths, err = folder.Write(ctx, e.report); e.page != "" {
+			e.paths = append(e.paths, e.page)
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if err := templates.WriteText(c.stdout, editions[0].report); err != nil {
@@ -91,7 +111,7 @@ func (c *command) send(ctx context.Context, db *store.Store, editions []*edition
 	for _, e := range editions {
 		// Finance hears of an empty period, since it may mean that crawling has stopped.
 		if e.report.Team == "" || e.report.Total.Runs > 0 {
-			parcels = append(parcels, mail.Parcel{Report: e.report, Workbook: e.paths[0], To: e.mail})
+			parcels = append(parcels, mail.Parcel{Report: e.report, Workbook: e.paths[0], Page: e.page, To: e.mail})
 		}
 	}
 	sender := mail.Sender{Config: &c.config.Mail, DB: db, Out: c.stdout, DryRun: c.DryRun, Again: c.Resend}

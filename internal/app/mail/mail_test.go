@@ -87,7 +87,7 @@ func setUp(t *testing.T) (*rt.Fleet, *relay, *mail.Sender, *strings.Builder) {
 }
 
 func parcel(t *testing.T, r *report.Report, to ...string) []mail.Parcel {
-	paths, err := publish.Folder{Path: t.TempDir()}.Write(r)
+	paths, err := publish.Folder{Path: t.TempDir()}.Write(t.Context(), r)
 	if err != nil {
 		t.Fatal(err)
 	}

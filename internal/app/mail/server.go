@@ -8,7 +8,6 @@ import (
 	"fmt"
 	address "net/mail"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,10 +17,7 @@ import (
 	"sparkledger/templates"
 )
 
-const (
-	timeout      = 2 * time.Minute
-	workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-)
+const timeout = 2 * time.Minute
 
 type server struct {
 	client *gomail.Client
@@ -87,16 +83,10 @@ func (s *server) deliver(ctx context.Context, parcel Parcel, to *address.Address
 func (s *server) compose(parcel Parcel, to *address.Address) (*gomail.Msg, error) {
 	var text, html strings.Builder
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	workbook, err := os.Open(parcel.Workbook)
-	if err != nil {
-		return nil, err
-	}
-	defer workbook.Close()
-	name := "spark-cost-" + parcel.Report.Period.Name() + "-" + filepath.Base(parcel.Workbook)
-	err = errors.Join(
+	err := errors.Join(
 		message.From(s.from), message.To(to.String()),
 		templates.WriteText(&text, parcel.Report), templates.WriteHTML(&html, parcel.Report),
-		message.AttachReader(name, workbook, gomail.WithFileContentType(workbookType)),
+		parcel.attach(message),
 	)
 	message.Subject(templates.Subject(parcel.Report))
 	message.SetGenHeader("Auto-Submitted", "auto-generated") // asks for no out-of-office reply

@@ -35,7 +35,7 @@ func TestEachTeamsFileStaysInItsFolder(t *testing.T) {
 	f, folder := rt.Crawled(t), Folder{Path: t.TempDir()}
 	ledger := f.Ledger(f.Hostile()+rt.Rate, rt.Week)
 	for _, team := range rt.HostileNames {
-		if _, err := folder.Write(ledger.Report(team)); err != nil {
+		if _, err := folder.Write(t.Context(), ledger.Report(team)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -49,11 +49,11 @@ func TestPastTheRowLimitTheDetailGoesToCSV(t *testing.T) {
 	f.Daily("orders", "a", 0, 5, 1)
 	f.Daily("orders", "a", 6, 6, 1, rt.Failed)
 	r := f.Report("")
-	if paths, err := (Folder{Path: t.TempDir(), rowLimit: 7}).Write(r); err != nil || len(paths) != 1 {
+	if paths, err := (Folder{Path: t.TempDir(), rowLimit: 7}).Write(t.Context(), r); err != nil || len(paths) != 1 {
 		t.Errorf("at the limit: %v, %v", paths, err)
 	}
 
-	paths, err := Folder{Path: t.TempDir(), rowLimit: 6}.Write(r)
+	paths, err := Folder{Path: t.TempDir(), rowLimit: 6}.Write(t.Context(), r)
 	if err != nil || len(paths) != 3 {
 		t.Fatalf("past the limit: %v, %v", paths, err)
 	}
@@ -66,7 +66,7 @@ func TestPastTheRowLimitTheDetailGoesToCSV(t *testing.T) {
 		t.Errorf("the CSV is %s, %v", text, err)
 	}
 
-	if _, err := (Folder{Path: t.TempDir(), rowLimit: 1}).Write(r); err == nil || !strings.Contains(err.Error(), "[[job]] patterns") {
+	if _, err := (Folder{Path: t.TempDir(), rowLimit: 1}).Write(t.Context(), r); err == nil || !strings.Contains(err.Error(), "[[job]] patterns") {
 		t.Errorf("with too many groups as well: %v", err)
 	}
 }
@@ -74,7 +74,7 @@ func TestPastTheRowLimitTheDetailGoesToCSV(t *testing.T) {
 func TestAFailedWriteLeavesTheOldFileAndNothingElse(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "fleet.xlsx")
 	write := func(text string, outcome error) error {
-		return Replace(path, func(w io.Writer) error {
+		return Replace(t.Context(), path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return errors.Join(err, outcome)
 		})
@@ -92,8 +92,8 @@ func TestAFailedWriteLeavesTheOldFileAndNothingElse(t *testing.T) {
 func TestLeftoversAreTheFilesThatWereNotWrittenAgain(t *testing.T) {
 	f, folder := rt.Crawled(t), Folder{Path: filepath.Join(t.TempDir(), "[reports]")}
 	ledger := f.Ledger(rt.Rate, rt.Week)
-	old, err1 := folder.Write(ledger.Report("Old name"))
-	current, err2 := folder.Write(ledger.Report("New name"))
+	old, err1 := folder.Write(t.Context(), ledger.Report("Old name"))
+	current, err2 := folder.Write(t.Context(), ledger.Report("New name"))
 	if err := errors.Join(err1, err2); err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -18,15 +19,15 @@ const (
 
 // A Point is one application in a job's history.
 type Point struct {
-	AppID    string
-	Start    time.Time
-	Duration time.Duration
-	Status   sparkledger.Status
-	Cost     float64 // of all its attempts, at the job's present rate
+	AppID    string             `json:"app_id"`
+	Start    time.Time          `json:"start"`
+	Duration time.Duration      `json:"duration"`
+	Status   sparkledger.Status `json:"status"`
+	Cost     float64            `json:"cost"` // of all its attempts, at the job's present rate
 
 	// Changes and NewPlans say how it differs from the last one before it that can tell.
-	Changes  []Change
-	NewPlans []string // the labels of the queries
+	Changes  []Change `json:"changes,omitempty"`
+	NewPlans []string `json:"new_plans,omitempty"` // the labels of the queries
 
 	settings sparkledger.Settings // nil without a log
 	code     sparkledger.Settings
@@ -84,13 +85,15 @@ func printsOf(run *sparkledger.Run) (prints []planPrint) {
 // points lists the newest applications, oldest first.
 func (t trail) points() []Point {
 	points := t.newest()
-	var settings map[string]string
+	var last *Point // that has a log
 	var plans []planPrint
 	for i := range points {
 		p := &points[i]
 		if p.settings != nil {
-			now := inForce(p.settings, p.code, p.version)
-			p.Changes, settings = changesBetween(settings, now), now
+			if last != nil && (last.version != p.version || !maps.Equal(last.settings, p.settings) || !maps.Equal(last.code, p.code)) {
+				p.Changes = changesBetween(inForce(last.settings, last.code, last.version), inForce(p.settings, p.code, p.version))
+			}
+			last = p
 		}
 		// A run that failed may not have got to all its queries.
 		if p.plans == nil || !p.Status.EndedWell() {
@@ -103,6 +106,9 @@ func (t trail) points() []Point {
 			}
 		}
 		plans = p.plans
+	}
+	for i := range points {
+		points[i].settings, points[i].code, points[i].plans = nil, nil, nil // a ledger holds every job's trail
 	}
 	return points
 }

@@ -1,0 +1,33 @@
+package report
+
+import (
+	"slices"
+
+	"sparkledger"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/meter"
+)
+
+// JobsOf names the jobs that an application is charged to. Only a gateway has
+// several: its idle line, and one for each of its users.
+func JobsOf(cfg *config.Config, record sparkledger.Record) (jobs []string) {
+	if !slices.ContainsFunc(record.Runs, func(run *sparkledger.Run) bool { return len(run.Tenancies) > 0 }) {
+		return []string{newMetered(cfg, record, nil).traits.Job}
+	}
+	for _, p := range newMetered(cfg, record, meter.Application(record, sparkledger.Cluster{})).portions(meter.AllTime) {
+		jobs = append(jobs, p.job)
+	}
+	slices.Sort(jobs)
+	return slices.Compact(jobs)
+}
+
+// Cluster is what is known of a cluster that has runs in the ledger.
+func (l *Ledger) Cluster(name string) sparkledger.Cluster {
+	if state := l.clusters[name]; state != nil {
+		return state.facts
+	}
+	return sparkledger.Cluster{}
+}
+
+// RunJSON is a run as WriteJSON encodes it.
+func (r *Report) RunJSON(run *Run) any { return run.json(r.Generated.Location()) }
