@@ -108,6 +108,8 @@ func (s *sizer) containerised() bool {
 func (s *sizer) statedFactor(role string) float64 {
 	factor := -1.0
 	switch {
+	case s.platform.OverheadKey != "":
+		factor = s.settings.Float(s.platform.OverheadKey, factor)
 	case s.manager == Kubernetes:
 		factor = s.settings.Float(k8sOverheadFactorKey, factor)
 	case role == "executor":
@@ -271,21 +273,28 @@ func (s *sizer) driver() Container {
 		factor = s.platformFactor()
 	}
 	c.OverheadMiB = s.overhead("driver", c.HeapMiB, factor)
-	switch s.manager {
-	case Kubernetes:
+	switch {
+	case s.manager == Kubernetes:
 		c.Cores = kubernetesCores(s.settings["spark.kubernetes.driver.request.cores"], c.Cores)
-	case Local:
-		inBrackets := strings.Trim(strings.TrimPrefix(s.settings["spark.master"], "local"), "[]")
-		threads, _, _ := strings.Cut(inBrackets, ",")
-		if n, err := strconv.Atoi(threads); err == nil {
-			c.Cores = float64(n)
-		} else if s.run.DriverCores > 0 {
-			c.Cores = float64(s.run.DriverCores)
-		} else if threads == "*" {
-			s.assume("one core for local[*]")
-		}
+	case s.manager == Local && !s.platform.Containers:
+		c.Cores = s.localCores(c.Cores)
 	}
 	return s.granted(c)
+}
+
+// localCores reads a master such as local[4] or local[*,2].
+func (s *sizer) localCores(fallback float64) float64 {
+	inBrackets := strings.Trim(strings.TrimPrefix(s.settings[sparkconf.Master], "local"), "[]")
+	threads, _, _ := strings.Cut(inBrackets, ",")
+	switch n, err := strconv.Atoi(strings.TrimSpace(threads)); {
+	case err == nil && n > 0:
+		return float64(n)
+	case s.run.DriverCores > 0:
+		return float64(s.run.DriverCores)
+	case strings.TrimSpace(threads) == "*":
+		s.assume("one core for local[*]")
+	}
+	return fallback
 }
 
 // applicationMaster is the container of a client-mode run, whose driver is

@@ -88,7 +88,11 @@ const deadAfterEviction = 90
 
 // addExecutors marks a gap on any sign of eviction, which the server does not report.
 func addExecutors(run *sparkledger.Run, executors []sparkledger.Executor) {
-	run.Executors = slices.DeleteFunc(executors, func(e sparkledger.Executor) bool { return e.ID == "driver" })
+	if i := slices.IndexFunc(executors, func(e sparkledger.Executor) bool { return e.ID == "driver" }); i >= 0 {
+		run.DriverCores = executors[i].Cores
+		executors = slices.Delete(executors, i, i+1)
+	}
+	run.Executors = executors
 	slices.SortFunc(run.Executors, func(a, b sparkledger.Executor) int {
 		return cmp.Or(a.Added.Compare(b.Added), cmp.Compare(a.ID, b.ID))
 	})

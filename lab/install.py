@@ -46,7 +46,7 @@ def spark_environment(version: str) -> dict[str, str]:
 def install() -> None:
     for version in SPARK_VERSIONS:
         ensure(spark_home(version).parent, partial(_fetch_spark, version))
-    ensure(hadoop_jars(), _fetch_hadoop)
+    ensure(hadoop_jars(), partial(fetch_hadoop, LAB / "pom.xml"))
 
 
 def ensure(folder: Path, make: Callable[[Path], None]) -> Path:
@@ -68,6 +68,6 @@ def _fetch_spark(version: str, folder: Path) -> None:
     subprocess.run([*pip, "--target", folder, f"pyspark=={version}"], check=True)
 
 
-def _fetch_hadoop(folder: Path) -> None:
+def fetch_hadoop(pom: Path, folder: Path) -> None:
     options = [f"-Dhadoop.version={HADOOP_VERSION}", "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
-    subprocess.run(["mvn", "--quiet", "--batch-mode", "-f", LAB / "pom.xml", *options, COPY_DEPENDENCIES], check=True)
+    subprocess.run(["mvn", "--quiet", "--batch-mode", "-f", pom, *options, COPY_DEPENDENCIES], check=True)

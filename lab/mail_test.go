@@ -176,6 +176,15 @@ func testMail(t *testing.T, security string) {
 		}
 	}
 
+	writeText(t, filepath.Join(dir, "refuse-PLAIN"), "")
+	wantNone("when the offered way of logging in is refused", send(trusting+fromFile, 1, `auth = "login"`, "--resend"))
+	if got := send(trusting+fromFile+"auth = 'LOGIN'", 0, "Sent", "--resend", "--team", "网站"); len(got) != 1 {
+		t.Errorf("with another way of logging in, mail reached %v", slices.Collect(maps.Keys(got)))
+	}
+	if err := os.Remove(filepath.Join(dir, "refuse-PLAIN")); err != nil {
+		t.Fatal(err)
+	}
+
 	wantNone("on a rerun", send(trusting+fromFile, 1, "Already sent"))
 	if again := send(trusting+"password_env = 'RIGHT'", 0, "Sent", "--resend", "--team", "网站"); len(again) != 1 || again["web@example.com"] == nil {
 		t.Errorf("sending one team's again reached %v", slices.Collect(maps.Keys(again)))

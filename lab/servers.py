@@ -45,18 +45,26 @@ def history_server(version: str, logs: Path, port: int, extra: Settings) -> Serv
 
 def yarn_server(main_class: str, state: Path) -> Server:
     """The ResourceManager or NodeManager, configured by what write_yarn_configuration put in state."""
-    classpath = os.pathsep.join([str(state / "conf"), str(hadoop_jars() / "*")])
+    return hadoop_server(state, [hadoop_jars()], main_class)
+
+
+def hadoop_server(state: Path, jars: list[Path], *arguments: str) -> Server:
+    classpath = os.pathsep.join([str(state / "conf"), *(str(folder / "*") for folder in jars)])
     java_home = Path(shutil.which("java") or "java").resolve().parent.parent
     # Containers inherit JAVA_HOME from the NodeManager.
-    return Server(_java(classpath, "-Xmx512m", main_class), {**os.environ, "JAVA_HOME": str(java_home)})
+    return Server(_java(classpath, "-Xmx512m", *arguments), {**os.environ, "JAVA_HOME": str(java_home)})
 
 
 def write_yarn_configuration(state: Path, port: int, extra: Settings) -> None:
     """Writes state/conf for a one-node cluster whose web API is on port. It takes the next seven ports too."""
-    settings = {**_addresses(port), **_node(state), **_SCHEDULER, **extra}
+    write_hadoop_configuration(state, {**_addresses(port), **_node(state), **_SCHEDULER, **extra})
+
+
+def write_hadoop_configuration(state: Path, settings: Settings) -> None:
     conf = state / "conf"
     conf.mkdir(parents=True, exist_ok=True)
-    files: dict[str, Settings] = {"core-site.xml": {}, "yarn-site.xml": {}, "capacity-scheduler.xml": {}}
+    names = ("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "capacity-scheduler.xml")
+    files: dict[str, Settings] = {name: {} for name in names}
     for key, value in settings.items():
         files[_file_for(key)][key] = value
     for name, properties in files.items():
@@ -127,6 +135,8 @@ log4j.appender.stderr.layout.ConversionPattern=%d %p %c{1}: %m%n
 def _file_for(key: str) -> str:
     if key.startswith("yarn.scheduler.capacity."):
         return "capacity-scheduler.xml"
+    if key.startswith("dfs."):
+        return "hdfs-site.xml"
     return "yarn-site.xml" if key.startswith("yarn.") else "core-site.xml"
 
 

@@ -18,7 +18,10 @@ AIOSMTPD = "aiosmtpd==1.4.6"
 
 
 def serve(port: int, security: str, folder: Path) -> None:
-    """Serves until it is killed. The folder holds cert.pem, key.pem and password."""
+    """Serves until it is killed. The folder holds cert.pem, key.pem and password.
+
+    While it holds a file such as refuse-PLAIN, that way of logging in is still offered, but fails.
+    """
     from aiosmtpd.controller import Controller
     from aiosmtpd.handlers import Mailbox
     from aiosmtpd.smtp import AuthResult
@@ -30,8 +33,9 @@ def serve(port: int, security: str, folder: Path) -> None:
             envelope.rcpt_tos.append(address)
             return "250 OK"
 
-    def authenticate(_server: Any, _session: Any, _envelope: Any, _mechanism: str, login: Any) -> AuthResult:
-        return AuthResult(success=login.password == (folder / "password").read_bytes(), handled=False)
+    def authenticate(_server: Any, _session: Any, _envelope: Any, mechanism: str, login: Any) -> AuthResult:
+        refused = (folder / f"refuse-{mechanism}").exists()
+        return AuthResult(success=not refused and login.password == (folder / "password").read_bytes(), handled=False)
 
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(folder / "cert.pem", folder / "key.pem")

@@ -41,11 +41,16 @@ func TestWrongUsage(t *testing.T) {
 		{"http:/ann:hush@" + host, "", "begins with http://"},
 		{"http//" + host, "", "begins with http://"},
 		{"http://ann:hush@" + host + "o", "", "nor a valid address"},
-		{"hdfs:///spark-logs", "", "name the History Server that serves the logs"},
+		{"hdfs:///spark-logs", "", "webhdfs://NAMENODE:9870/PATH"},
+		{"dbfs:/cluster-logs", "", "name the bucket or container behind it"},
+		{"ftp://host/logs", "", "s3://, gs://"},
+		{"s3:///logs", "", "s3://BUCKET/PREFIX"},
+		{"abfss://account.dfs.core.windows.net/logs", "", "CONTAINER@ACCOUNT"},
 		{"--yarn=" + host, "", "--yarn: must be a URL"},
 		{"--cluster=prd", cluster, `no [[cluster]] is called "prd"`},
 		{"--cluster=default " + server.URL, cluster, `belongs to cluster "prod"`},
-		{"", cluster + strings.Replace(cluster, "prod", "test", 1), "would be charged twice"},
+		{"", cluster + "logs=['hdfs:///logs']", "logs: HDFS is read through"},
+		{"", cluster + "logs_connection.endpoint='minio:9000'", "logs_connection.endpoint"},
 		{"", cluster + "connection.password='hush'", "password"},
 		{"", cluster + "connection.user='ann'", "connection.user"},
 		{"", cluster + "connection.keytab='k'", "connection.kerberos"},
@@ -168,5 +173,17 @@ func TestBackupThenPrune(t *testing.T) {
 		if len(pruned.Stages) > 0 || !slices.Contains(pruned.Gaps, sparkledger.GapStages) || !sameSize {
 			t.Errorf("%s is pruned to %s", id, asJSON(t, pruned))
 		}
+	}
+}
+
+func TestABackupReplacesNothingThatWouldBeLost(t *testing.T) {
+	w, fuller := newWorkspace(t), newWorkspace(t)
+	w.crawl(0, newFakeServer(t, smalls(t, 1)...).URL)
+	fuller.crawl(0, newFakeServer(t, smalls(t, 3)...).URL)
+	notes := w.write("notes.txt", "keep me")
+	wantWords(t, w.crawl(1, "--backup", notes, "--prune=1"), "backup to "+notes, "left as it is")
+	wantWords(t, w.crawl(1, "--backup", fuller.db), "backup to "+fuller.db, "attempts")
+	if readFile(t, notes) != "keep me" || len(fuller.records()) != 3 {
+		t.Error("a refused backup changed its target")
 	}
 }

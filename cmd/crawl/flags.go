@@ -16,18 +16,19 @@ import (
 )
 
 type flags struct {
-	Sources []string `arg:"" optional:"" name:"source" help:"A History Server's URL, or an event log file, zip or folder. With none, the configured clusters are crawled."`
+	Sources []string `arg:"" optional:"" name:"source" help:"A History Server's URL; an event log file, zip or folder; or an s3://, gs://, abfss://, wasbs://, webhdfs:// or swebhdfs:// address. With none, the configured clusters are crawled."`
 
 	Config  string           `placeholder:"FILE" help:"The configuration (default: sparkledger.toml, if present)."`
 	DB      string           `name:"db" placeholder:"FILE" default:"sparkledger.db" help:"The database (default: sparkledger.db)."`
 	Version kong.VersionFlag `help:"Print the version."`
 
-	YARN        []string `group:"What to crawl" name:"yarn" placeholder:"URL" help:"A ResourceManager. Repeat it for an HA pair."`
-	Cluster     string   `group:"What to crawl" placeholder:"NAME" help:"The cluster that the sources belong to; with no source, the only one to crawl."`
-	Since       string   `group:"What to crawl" placeholder:"DATE" help:"Leave out applications that ended before this day (2026-12-14) or time (RFC 3339)."`
-	Refetch     bool     `group:"What to crawl" help:"Read every log again, stored or not."`
-	Rate        *float64 `group:"What to crawl" placeholder:"N" help:"Requests a second for each server, retries included (default: 10)."`
-	Concurrency *int     `group:"What to crawl" placeholder:"N" help:"Logs to read at once from each source (default: 4)."`
+	YARN        []string         `group:"What to crawl" name:"yarn" placeholder:"URL" help:"A ResourceManager. Repeat it for an HA pair."`
+	Cluster     string           `group:"What to crawl" placeholder:"NAME" help:"The cluster that the sources belong to; with no source, the only one to crawl."`
+	Since       string           `group:"What to crawl" placeholder:"DATE" help:"Leave out applications that ended before this day (2026-12-14) or time (RFC 3339)."`
+	Skip        []config.Pattern `group:"What to crawl" placeholder:"PATTERN" sep:"none" help:"Pass over files and folders that match, such as '*/containers/*'."`
+	Refetch     bool             `group:"What to crawl" help:"Read every log again, stored or not."`
+	Rate        *float64         `group:"What to crawl" placeholder:"N" help:"Requests a second for each server, retries included (default: 10)."`
+	Concurrency *int             `group:"What to crawl" placeholder:"N" help:"Logs to read at once from each source (default: 4)."`
 
 	Metrics   string `group:"Monitoring" placeholder:"FILE" help:"Write a Prometheus textfile."`
 	LogFormat string `group:"Monitoring" placeholder:"FORMAT" enum:"text,json" default:"text" help:"text or json."`
@@ -45,6 +46,7 @@ Examples:
   crawl http://history.example.com:18080
   crawl http://history.example.com:18080 --yarn http://rm.example.com:8088
   crawl /var/log/spark-events downloads/eventLogs-app-1.zip
+  crawl s3://bucket/spark-events --skip '*/containers/*'
   crawl --config /etc/sparkledger/sparkledger.toml --check
   crawl --since 2026-12-14 --rate 2
   crawl --backup backup.db --prune 180

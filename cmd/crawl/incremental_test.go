@@ -117,6 +117,7 @@ func TestAStreamingJobIsRevisitedDailyAndReadWhenItEnds(t *testing.T) {
 	}
 
 	ended := small(t, 1, epoch.Add(w.offset))
+	ended.start = start
 	ended.zip = zipOf(t, map[string][]byte{ended.appID: []byte(smallLog(ended.appID, "", start, ended.end, true))})
 	server.offer(ended)
 	w.crawl(0, server.URL)

@@ -77,7 +77,7 @@ func prepare(f *flags, out *console, now func() time.Time) (*crawl.Crawler, []cr
 	if crawler.Since.After(now()) {
 		out.log.Warn("--since "+f.Since+" is in the future, so finished applications are left out", "event", "since_in_future")
 	}
-	sources, err := crawl.Sources(cfg, crawl.Arguments{Sources: f.Sources, YARN: f.YARN, Cluster: f.Cluster})
+	sources, err := crawl.Sources(cfg, crawl.Arguments{Sources: f.Sources, YARN: f.YARN, Cluster: f.Cluster, Skip: f.Skip})
 	return crawler, sources, err
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"sparkledger"
+
+	"sparkledger/internal/base/expect"
 )
 
 func TestFilesThatAreNoLogs(t *testing.T) {
@@ -265,4 +267,24 @@ func TestOneClustersMissingSecretStopsNoOther(t *testing.T) {
 		newFakeServer(t, small(t, 1, epoch)).URL, newFakeServer(t).URL))
 	wantWords(t, w.crawl(3), "of cluster locked: token_file: ", "Read 1 log ")
 	w.crawl(2, "--cluster=locked")
+}
+
+func TestTwoClustersMayShareAHistoryServer(t *testing.T) {
+	apps := account(2, epoch)
+	history, yarn, w := newFakeServer(t, small(t, 1, epoch), small(t, 2, epoch)), fakeYARN(t, &apps), newWorkspace(t)
+	w.configure(fmt.Sprintf("[[cluster]]\nname='east'\nhistory=%q\n[[cluster]]\nname='west'\nhistory=%[1]q\nyarn=[%q]", history.URL, yarn.URL))
+	w.crawl(0)
+	w.crawl(0, history.URL, "--cluster=west")
+	records := w.records()
+	if listed := records[smallID(2)]; len(records) != 2 || listed.Cluster != "west" || len(listed.Runs) != 1 || listed.YARN == nil {
+		t.Errorf("stored %s", asJSON(t, records))
+	}
+}
+
+func TestAnotherApplicationsLogIsRejected(t *testing.T) {
+	asked, other := small(t, 1, epoch), small(t, 2, epoch)
+	asked.zip = other.zip
+	w := newWorkspace(t)
+	wantWords(t, w.crawl(3, newFakeServer(t, asked).URL), "holds the log of "+other.appID)
+	expect.Equal(t, len(w.records()), 0)
 }

@@ -35,7 +35,37 @@ var formats = []format{
 // decompress writes the text of a stored log to w. It returns an error that
 // wraps io.ErrUnexpectedEOF if the log is cut, after writing all that it could.
 func decompress(w io.Writer, stored io.Reader) error {
-	r := bufio.NewReaderSize(stored, 64<<10)
+	source := &faultReader{r: stored}
+	err := decode(w, bufio.NewReaderSize(source, 64<<10))
+	if err != nil && source.fault != nil {
+		return sourceFault{source.fault}
+	}
+	return err
+}
+
+// A sourceFault kept a log's bytes from arriving, and says nothing of the log.
+type sourceFault struct{ error }
+
+func (f sourceFault) Unwrap() error { return f.error }
+
+type faultReader struct {
+	r     io.Reader
+	fault error
+}
+
+// Read repeats its fault, which a buffer would give only once.
+func (f *faultReader) Read(p []byte) (int, error) {
+	if f.fault != nil {
+		return 0, f.fault
+	}
+	n, err := f.r.Read(p)
+	if !errors.Is(err, io.EOF) {
+		f.fault = err
+	}
+	return n, err
+}
+
+func decode(w io.Writer, r *bufio.Reader) error {
 	head, err := r.Peek(len(lz4Magic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err

@@ -2,108 +2,115 @@ package eventlog
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"iter"
 	"slices"
 	"strings"
+	"time"
+
+	"sparkledger/internal/source"
 )
 
-// A file is a file on disk or a member of a zip.
+// A file is a file of any source, or a member of a zip.
 type file struct {
-	path    string
-	size    int64 // as stored
-	version int64 // the time of a file, or the checksum of a member
-	open    func() (io.ReadCloser, error)
+	path     string
+	size     int64 // as stored
+	modified time.Time
+	version  string
+	open     func() (io.ReadCloser, error)
 }
 
 // Find lists the logs in a file, a zip or a folder, at any depth and in order of
 // path. It fails only if path itself cannot be listed: a folder or zip within it
 // that cannot be is returned as a Log whose Read gives the cause.
 func Find(path string) ([]Log, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
+	var logs []Log
+	for log, err := range InListing(path, source.Folder(path, source.IsClutter)) {
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, log)
 	}
-	var f finder
-	switch {
-	case info.IsDir():
-		err = f.addFolder(path)
-	case !info.Mode().IsRegular():
-		err = fmt.Errorf("%s is neither a file nor a folder", path)
-	case isZipName(path) || beginsAsZip(path):
-		err = f.addZip(path, info.Size())
-	default:
-		f.addFile(path, info)
-	}
-	if err != nil {
-		return nil, err
-	}
-	logs := append(groupIntoLogs(f.files), f.unlisted...)
 	slices.SortFunc(logs, func(a, b Log) int { return cmp.Compare(a.Path, b.Path) })
 	return logs, nil
 }
 
-type finder struct {
-	files    []file
-	unlisted []Log
-	folders  []fs.FileInfo // those being listed, so that a link cannot lead in a circle
-}
-
-func (f *finder) addFolder(path string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(f.folders, func(open fs.FileInfo) bool { return os.SameFile(open, info) }) {
-		return nil
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return err
-	}
-	f.folders = append(f.folders, info)
-	for _, entry := range entries {
-		if isClutter(entry.Name()) {
-			continue
+// InListing makes logs of the files under root as they are listed. It holds back
+// only the parts of rolling logs, until the listing has left their folder. Zips
+// are opened in place, so only a listing of the disk may give them.
+func InListing(root string, files source.Listing) iter.Seq2[Log, error] {
+	return func(yield func(Log, error) bool) {
+		var open openFolders
+		give := func(logs []Log) bool {
+			return !slices.ContainsFunc(logs, func(log Log) bool { return !yield(log, nil) })
 		}
-		child := filepath.Join(path, entry.Name())
-		// Spark renames a log as it ends, so a listed name may be gone by now.
-		if err := f.addEntry(child); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			f.unlisted = append(f.unlisted, Log{Path: child, fault: err})
+		for listed, err := range files {
+			if err != nil { // the open folders may lack parts
+				yield(Log{}, err)
+				return
+			}
+			logs := open.leaveFor(listed.Path)
+			f := file{path: listed.Path, size: listed.Size, modified: listed.Modified, version: listed.Version, open: listed.Open}
+			switch fault := listed.Err; {
+			case fault != nil:
+				logs = append(logs, Log{Path: f.path, fault: fault})
+			case isZipName(f.path) || f.path == root && !source.IsAddress(root) && beginsAsZip(root):
+				members, err := membersOf(f)
+				if err != nil && f.path == root {
+					yield(Log{}, err)
+					return
+				} else if err != nil {
+					logs = append(logs, Log{Path: f.path, fault: err})
+				}
+				logs = append(logs, groupIntoLogs(members)...)
+			case isPart(f.path):
+				open.add(f)
+			default:
+				logs = append(logs, groupIntoLogs([]file{f})...)
+			}
+			if !give(logs) {
+				return
+			}
+		}
+		give(open.leaveFor(""))
+	}
+}
+
+// openFolders holds the parts in each folder that a listing is within, outermost first.
+type openFolders [][]file
+
+func (o *openFolders) add(part file) {
+	folder, _ := splitPath(part.path)
+	if last := len(*o) - 1; last >= 0 && folderOf((*o)[last]) == folder {
+		(*o)[last] = append((*o)[last], part)
+	} else {
+		*o = append(*o, []file{part})
+	}
+}
+
+// leaveFor gives the logs of the folders that path is not within.
+func (o *openFolders) leaveFor(path string) (logs []Log) {
+	for last := len(*o) - 1; last >= 0 && (path == "" || !strings.HasPrefix(path, folderOf((*o)[last]))); last-- {
+		logs = append(logs, groupIntoLogs((*o)[last])...)
+		*o = (*o)[:last]
+	}
+	return logs
+}
+
+func folderOf(parts []file) string {
+	folder, _ := splitPath(parts[0].path)
+	return folder
+}
+
+// Modified is when the log was last written, or zero if its source does not say.
+func (l Log) Modified() (latest time.Time) {
+	for _, part := range l.parts {
+		if part.modified.After(latest) {
+			latest = part.modified
 		}
 	}
-	f.folders = f.folders[:len(f.folders)-1]
-	return nil
+	return latest
 }
 
-func (f *finder) addEntry(path string) error {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return err
-	case info.IsDir():
-		return f.addFolder(path)
-	case !info.Mode().IsRegular():
-		return nil
-	case isZipName(path):
-		return f.addZip(path, info.Size())
-	default:
-		f.addFile(path, info)
-		return nil
-	}
-}
-
-func (f *finder) addFile(path string, info fs.FileInfo) {
-	open := func() (io.ReadCloser, error) { return os.Open(path) }
-	f.files = append(f.files, file{path: path, size: info.Size(), version: info.ModTime().UnixNano(), open: open})
-}
-
-// isClutter matches what Hadoop, macOS and Windows leave beside files.
-func isClutter(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "_$folder$") ||
-		slices.Contains([]string{"__MACOSX", "_SUCCESS", "Thumbs.db", "desktop.ini"}, name)
-}
+// InProgress reports whether Spark may still write to the log, going by its names.
+func (l Log) InProgress() bool { return l.inProgress }

@@ -118,7 +118,7 @@ func rollingFolder(t *testing.T, parts ...string) string {
 	for _, part := range parts {
 		number, suffix, _ := strings.Cut(part, ".")
 		s := &script{}
-		if number == "1" || suffix == "compact" {
+		if number == "0" || number == "1" && parts[0] != "0" || suffix == "compact" {
 			s = newScript()
 		}
 		s.addExecutor("part "+part, 0)
@@ -174,4 +174,8 @@ func TestReadStopsWithItsContext(t *testing.T) {
 	if run != nil || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, %v", run, err)
 	}
+}
+
+func TestEMRServerlessNumbersItsPartsFromZero(t *testing.T) {
+	expect.Equal(t, partsRead(readPath(t, rollingFolder(t, "0", "1", "2"))), []string{"0", "1", "2"})
 }

@@ -7,37 +7,40 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
+
+	"sparkledger/internal/source"
 )
 
-func (f *finder) addZip(path string, size int64) error {
-	archive, err := listZip(path, size)
+func membersOf(f file) (members []file, err error) {
+	archive, err := listZip(f.path, f.size)
 	switch {
 	case errors.Is(err, ErrTooLarge) || archive != nil && len(archive.File) > maxZipMembers:
-		return fmt.Errorf("%w: the zip lists over %d members or %s of names", ErrTooLarge, maxZipMembers, sizeText(maxZipListingBytes))
+		return nil, fmt.Errorf("%w: the zip lists over %d members or %s of names", ErrTooLarge, maxZipMembers, sizeText(maxZipListingBytes))
 	case errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("not a zip, or a zip that is cut short")
+		return nil, errors.New("not a zip, or a zip that is cut short")
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath): // nothing is extracted
-		return err
+		return nil, err
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	for _, member := range archive.File {
 		// Windows' own archiver separates folders with backslashes.
 		name := filepath.Clean("/" + strings.ReplaceAll(member.Name, `\`, "/"))
-		if member.FileInfo().IsDir() || slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), isClutter) {
+		if member.FileInfo().IsDir() || source.IsClutter(filepath.ToSlash(name)) {
 			continue
 		}
-		f.files = append(f.files, file{
-			path:    filepath.Join(path, name),
-			size:    min(int64(member.CompressedSize64), size),
-			version: int64(member.CRC32),
-			open:    member.Open,
+		members = append(members, file{
+			path:     filepath.Join(f.path, name),
+			size:     min(int64(member.CompressedSize64), f.size),
+			version:  strconv.FormatUint(uint64(member.CRC32), 10),
+			modified: f.modified,
+			open:     member.Open,
 		})
 	}
-	return nil
+	return members, nil
 }
 
 func isZipName(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }

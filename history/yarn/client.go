@@ -26,6 +26,8 @@ type Accounts struct {
 	AllocationErr error
 	Nodes         []sparkledger.NodeType
 	NodesErr      error
+	// QueuesErr says why no application has its QueueMaximumMiB.
+	QueuesErr error
 }
 
 // Read asks the active one of a cluster's ResourceManagers. If that fails, as
@@ -110,12 +112,15 @@ func (m *manager) read(ctx context.Context) (*Accounts, error) {
 	accounts := &Accounts{Server: m.server.String()}
 	accounts.Allocation, accounts.AllocationErr = m.allocation(ctx)
 	accounts.Nodes, accounts.NodesErr = m.nodes(ctx)
+	maximums, err := m.queueMaximums(ctx, accounts.Allocation.MaximumMiB)
+	accounts.QueuesErr = err
 	for _, application := range applications {
 		if application.ID == "" || application.Start.IsZero() {
 			accounts.Hidden++
 			continue
 		}
 		application.Allocation = accounts.Allocation
+		application.QueueMaximumMiB = maximums.of(application.Queue)
 		accounts.Applications = append(accounts.Applications, application)
 	}
 	return accounts, nil

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	databricksTag    = "spark.databricks.clusterUsageTags."
-	databricksWorker = databricksTag + "clusterNodeType"
-	databricksDriver = databricksTag + "driverNodeType"
+	databricksTag     = "spark.databricks.clusterUsageTags."
+	databricksWorker  = databricksTag + "clusterNodeType"
+	databricksDriver  = databricksTag + "driverNodeType"
+	databricksRuntime = databricksTag + "sparkVersion"
 )
 
 // jobCluster is the name of a cluster that Databricks starts for one run of a job.
@@ -22,8 +23,10 @@ var jobCluster = regexp.MustCompile(`^(job-\d+)-run-\d+`)
 // "Databricks Shell" and run by root, so the job and its owner come from the tags.
 var databricks = Platform{
 	Name: "Databricks",
-	is:   func(settings sparkconf.Values, _ string) bool { return settings.Has(databricksWorker) },
-	keys: []string{databricksWorker, databricksDriver},
+	is: func(settings sparkconf.Values, _ string) bool {
+		return settings.Has(databricksWorker) || settings.Has(databricksRuntime)
+	},
+	keys: []string{databricksWorker, databricksDriver, databricksRuntime},
 	labels: func(properties map[string]string) Labels {
 		tags := databricksTags(properties[databricksTag+"clusterAllTags"])
 		name := properties[databricksTag+"clusterName"]
@@ -36,6 +39,8 @@ var databricks = Platform{
 		if id := cmp.Or(tags["JobId"], properties["spark.databricks.job.id"]); id != "" {
 			labels[JobName] = cmp.Or(labels[JobName], "job-"+id)
 		}
+		// A shared cluster goes by its own name, not by the first job that it serves.
+		labels[JobName] = cmp.Or(labels[JobName], name)
 		return labels
 	},
 	Worker: func(settings sparkconf.Values, w Worker, driver bool) Worker {
@@ -44,6 +49,7 @@ var databricks = Platform{
 		}
 		return w
 	},
+	Endless: true,
 	Locked: []string{
 		"spark.executor.", "spark.driver.", "spark.yarn.", "spark.dynamicAllocation.", "spark.shuffle.service.", "spark.cores.max", "spark.memory.",
 		"spark.storage.memoryFraction", "spark.shuffle.memoryFraction", "spark.decommission.", "spark.storage.decommission.",

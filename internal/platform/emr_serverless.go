@@ -6,13 +6,17 @@ import (
 	"sparkledger/internal/sparkconf"
 )
 
+const emrServerlessOverhead = "spark.emr-serverless.memoryOverheadFactor"
+
 // emrServerless bills each worker's cores and memory, overhead included.
 var emrServerless = Platform{
 	Name: "EMR Serverless",
 	is: func(settings sparkconf.Values, _ string) bool {
 		return settings[sparkconf.Master] == "custom:emr-serverless"
 	},
-	Containers: true,
+	keys:        []string{emrServerlessOverhead},
+	Containers:  true,
+	OverheadKey: emrServerlessOverhead,
 	Worker: func(_ sparkconf.Values, w Worker, _ bool) Worker {
 		const gib = 1024
 		step := int64(gib)
@@ -23,5 +27,6 @@ var emrServerless = Platform{
 		return w
 	},
 	Shortest: time.Minute,
-	Locked:   []string{sparkconf.ShuffleService, "spark.decommission.", "spark.storage.decommission."},
+	// It offers only 1, 2, 4, 8 or 16 cores.
+	Locked: []string{sparkconf.Cores, sparkconf.ShuffleService, "spark.decommission.", "spark.storage.decommission."},
 }

@@ -28,6 +28,8 @@ type Platform struct {
 	Containers bool
 	// OverheadFactor replaces Spark's default for executors.
 	OverheadFactor float64
+	// OverheadKey is a factor of its own, for the driver and the executors.
+	OverheadKey string
 	// ResizesExecutors says that an executor may be larger than the settings ask.
 	ResizesExecutors bool
 	// Worker is what is billed for a container, where whole workers or nodes are sold.
@@ -36,6 +38,9 @@ type Platform struct {
 	Shortest time.Duration
 	// SurchargeMiB is the memory of a worker that is billed a second time.
 	SurchargeMiB func(Worker) float64
+
+	// Endless says that its logs never reach an end event.
+	Endless bool
 
 	// Locked holds the prefixes of the keys that the platform sets itself.
 	Locked []string

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sparkledger"
+	"sparkledger/internal/source"
 )
 
 // A Cluster is one [[cluster]] table: where its logs and accounts are, and
@@ -16,10 +17,14 @@ type Cluster struct {
 	History string   `toml:"history"`
 	YARN    []string `toml:"yarn"`
 	Logs    []string `toml:"logs"`
+	// Skip matches the files under Logs that are no event logs.
+	Skip []Pattern `toml:"skip"`
 
 	Connection Connection `toml:"connection"`
 	// YARNConnection replaces Connection for the ResourceManagers.
 	YARNConnection *Connection `toml:"yarn_connection"`
+	// LogsConnection replaces Connection for the addresses among Logs.
+	LogsConnection *Connection `toml:"logs_connection"`
 
 	OverheadFactor       float64 `toml:"overhead_factor"`
 	AllocationStepMiB    int64   `toml:"allocation_step_mib"`
@@ -70,8 +75,11 @@ func (c Cluster) validate() error {
 		}
 	}
 	for _, path := range c.Logs {
-		if path == "" || strings.Contains(path, "://") {
-			return errors.New("logs: takes local files and folders; a History Server goes under history")
+		if path == "" || CheckServerURL(path) == nil {
+			return errors.New("logs: takes files, folders and buckets; a History Server goes under history")
+		}
+		if _, err := source.ParseAddress(path); err != nil && source.IsAddress(path) {
+			return fmt.Errorf("logs: %w", err)
 		}
 	}
 	if err := c.Connection.validate(); err != nil {
@@ -80,6 +88,11 @@ func (c Cluster) validate() error {
 	if c.YARNConnection != nil {
 		if err := c.YARNConnection.validate(); err != nil {
 			return fmt.Errorf("yarn_connection.%w", err)
+		}
+	}
+	if c.LogsConnection != nil {
+		if err := c.LogsConnection.validate(); err != nil {
+			return fmt.Errorf("logs_connection.%w", err)
 		}
 	}
 	return c.validateSizes()
@@ -125,8 +138,13 @@ func (c *Cluster) paths() []*string {
 	if c.YARNConnection != nil {
 		paths = append(paths, c.YARNConnection.paths()...)
 	}
-	for i := range c.Logs {
-		paths = append(paths, &c.Logs[i])
+	if c.LogsConnection != nil {
+		paths = append(paths, c.LogsConnection.paths()...)
+	}
+	for i, path := range c.Logs {
+		if !source.IsAddress(path) {
+			paths = append(paths, &c.Logs[i])
+		}
 	}
 	return paths
 }

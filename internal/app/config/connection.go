@@ -33,6 +33,10 @@ type Connection struct {
 	TicketCache      string `toml:"ticket_cache"`
 	Krb5Conf         string `toml:"krb5_conf"`
 	ServicePrincipal string `toml:"service_principal"`
+
+	// These apply only to the addresses under logs.
+	Endpoint   string `toml:"endpoint"`
+	AWSProfile string `toml:"aws_profile"`
 }
 
 var (
@@ -63,6 +67,7 @@ func (c Connection) validate() error {
 		{c.Keytab != "" && c.Principal == "", "principal: is needed with keytab"},
 		{c.Keytab == "" && c.Principal != "", "principal: needs keytab; a ticket cache names its own"},
 		{(c.CertFile == "") != (c.KeyFile == ""), "cert_file: and key_file go together; both may name the same PEM file"},
+		{c.Endpoint != "" && CheckServerURL(c.Endpoint) != nil, "endpoint: must be a URL such as https://host:port"},
 		{!validProxy(c.Proxy), `proxy: must be "none" or a URL that begins with http://, https:// or socks5://`},
 	} {
 		if rule.broken {

@@ -20,6 +20,7 @@ type Mail struct {
 	Port         int      `toml:"port"`
 	Security     string   `toml:"security"`
 	CAFile       string   `toml:"ca_file"`
+	Auth         string   `toml:"auth"`
 	User         string   `toml:"user"`
 	PasswordFile string   `toml:"password_file"`
 	PasswordEnv  string   `toml:"password_env"`
@@ -29,12 +30,18 @@ type Mail struct {
 
 var mailPorts = map[string]int{MailStartTLS: 587, MailTLS: 465, MailNoTLS: 25}
 
+// MailAutoAuth takes the strongest way of logging in that the server offers.
+const MailAutoAuth = "auto"
+
+var mailAuths = []string{MailAutoAuth, "plain", "login", "cram-md5", "scram-sha-1", "scram-sha-256", "xoauth2"}
+
 func (c *Config) validateMail() error {
 	m := &c.Mail
 	if m.Host == "" && m.From == "" {
 		return checkAddresses("finance", m.Finance...)
 	}
 	m.Security = cmp.Or(m.Security, MailStartTLS)
+	m.Auth = cmp.Or(strings.ToLower(m.Auth), MailAutoAuth)
 	m.Port = cmp.Or(m.Port, mailPorts[m.Security])
 	m.CAFile, m.PasswordFile = c.resolve(m.CAFile), c.resolve(m.PasswordFile)
 	switch {
@@ -46,6 +53,10 @@ func (c *Config) validateMail() error {
 		return badKey("from", "missing")
 	case mailPorts[m.Security] == 0:
 		return badKey("security", "%q is not starttls, tls or none", m.Security)
+	case !slices.Contains(mailAuths, m.Auth):
+		return badKey("auth", "%q is not one of %s", m.Auth, strings.Join(mailAuths, ", "))
+	case m.Auth != MailAutoAuth && m.User == "":
+		return badKey("auth", "needs user")
 	case m.Port < 1 || m.Port > 65535:
 		return badKey("port", "%d is not a port", m.Port)
 	case m.PasswordFile != "" && m.PasswordEnv != "":

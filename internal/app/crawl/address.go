@@ -2,13 +2,13 @@ package crawl
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"regexp"
 	"strings"
 
 	"sparkledger/internal/app/config"
+	"sparkledger/internal/source"
 )
 
 const addressForm = "a server's address begins with http:// or https://, as in http://host:18080"
@@ -19,7 +19,7 @@ var (
 	hostName        = regexp.MustCompile(`(?i)^localhost$|^[a-z0-9-]+(\.[a-z0-9-]+){2,}$`)
 )
 
-// readArgument tells a History Server's address from a path. Its errors do not
+// readArgument tells a History Server's address from a place of logs. Its errors do not
 // quote the argument, which may hold a password.
 func readArgument(argument string) (path string, isServer bool, err error) {
 	if _, err := os.Stat(argument); err == nil {
@@ -33,10 +33,10 @@ func readArgument(argument string) (path string, isServer bool, err error) {
 		return "", true, nil
 	case isURL && scheme == "file":
 		return rest, false, nil
-	case mistypedAddress.MatchString(argument):
+	case source.IsAddress(argument) && !strings.HasPrefix(strings.ToLower(argument), "http"):
+		return argument, false, nil
+	case isURL, mistypedAddress.MatchString(argument):
 		return "", false, errors.New("a source is neither a file nor a valid address; " + addressForm)
-	case isURL:
-		return "", false, fmt.Errorf("cannot read that %s:// address: name the History Server that serves the logs (http://host:18080), or a local copy of them", scheme)
 	}
 	return argument, false, nil
 }

@@ -29,8 +29,7 @@ func (k *check) checkSource(ctx context.Context, source Source) error {
 	case resourceManager:
 		return k.checkResourceManager(ctx, source)
 	default:
-		k.checkFiles(ctx, source)
-		return nil
+		return k.checkFiles(ctx, source)
 	}
 }
 
@@ -113,6 +112,9 @@ func (k *check) checkResourceManager(ctx context.Context, source Source) error {
 	case len(accounts.Nodes) == 0:
 		k.note("it has no running nodes")
 	}
+	if accounts.QueuesErr != nil {
+		k.note("cannot read /scheduler: %v. Advice may exceed a queue's own largest container", accounts.QueuesErr)
+	}
 	for _, node := range accounts.Nodes {
 		k.ok("%s of %d cores and %d MiB%s", count(node.Count, "node"), node.Cores, node.MiB, labelled(node.Name))
 	}
@@ -126,14 +128,34 @@ func labelled(label string) string {
 	return fmt.Sprintf(", labelled %s", label)
 }
 
-func (k *check) checkFiles(ctx context.Context, source Source) {
-	logs, problems := k.listFiles(source.paths)
-	for _, problem := range problems {
-		k.problem("%v", problem)
+// A check lists no more than checkedLogs, and opens no more than checkedFiles of them.
+const checkedLogs, checkedFiles = 1000, 50
+
+func (k *check) checkFiles(ctx context.Context, source Source) error {
+	var logs []listedLog
+	before, more := k.problems, ""
+	for log, err := range k.listFiles(ctx, source) {
+		switch {
+		case err != nil && source.kind == logStore:
+			return err
+		case err != nil:
+			k.problem("%v", err)
+		case len(logs) < checkedLogs:
+			logs = append(logs, log)
+		default:
+			more = "over "
+		}
+		if more != "" && source.kind == logStore {
+			break
+		}
 	}
 	// Names hold a time or a counter, so the last are the newest.
+	slices.Reverse(logs)
 	read, tried := 0, 0
-	for _, log := range slices.Backward(logs) {
+	for i, log := range logs {
+		if tried == sampleSize || i == checkedFiles && source.kind == logStore || ctx.Err() != nil {
+			break
+		}
 		run, err := log.read(ctx, store.Fetch{})
 		switch {
 		case errors.Is(err, eventlog.ErrNotALog), errors.Is(err, eventlog.ErrNotStarted), errors.Is(err, errMoved):
@@ -144,13 +166,16 @@ func (k *check) checkFiles(ctx context.Context, source Source) {
 			read++
 			k.sampled.add(run)
 		}
-		if tried++; tried == sampleSize || ctx.Err() != nil {
-			break
-		}
+		tried++
 	}
-	if read > 0 {
-		k.ok("found %s, and read a sample of %d", count(len(logs), "file"), read)
-	} else if tried == 0 && len(problems) == 0 {
-		k.problem("%v", noLogsIn(strings.Join(source.paths, ", ")))
+	switch {
+	case read > 0:
+		k.ok("found %s%s, and read a sample of %d", more, count(len(logs), "file"), read)
+	case k.problems > before:
+	case len(logs) > checkedFiles && source.kind == logStore:
+		k.problem("the %d files that were tried are no event logs; name a narrower prefix, or set skip under [[cluster]]", checkedFiles)
+	default:
+		return source.noLogs()
 	}
+	return nil
 }

@@ -21,8 +21,18 @@ func (c *Crawler) connect(s Source) ([]*remote.Server, error) {
 	if err != nil {
 		return nil, setupError{err}
 	}
+	servers := make([]*remote.Server, len(s.addresses))
+	for i, address := range s.addresses {
+		if servers[i], err = remote.New(address, access, c.limits(s)); err != nil {
+			return nil, setupError{err}
+		}
+	}
+	return servers, nil
+}
+
+func (c *Crawler) limits(s Source) remote.Limits {
 	settings := c.Config.Crawl
-	limits := remote.Limits{
+	return remote.Limits{
 		Rate:         settings.Rate,
 		Tries:        settings.Tries,
 		RetryWait:    seconds(settings.RetryWaitSeconds),
@@ -30,13 +40,6 @@ func (c *Crawler) connect(s Source) ([]*remote.Server, error) {
 		StallTimeout: seconds(settings.StallTimeoutSeconds),
 		OnRetry:      c.retryNotice(s),
 	}
-	servers := make([]*remote.Server, len(s.addresses))
-	for i, address := range s.addresses {
-		if servers[i], err = remote.New(address, access, limits); err != nil {
-			return nil, setupError{err}
-		}
-	}
-	return servers, nil
 }
 
 // retryNotice explains the waits that are long enough to look like a hang, but not each worker's.

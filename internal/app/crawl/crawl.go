@@ -1,5 +1,5 @@
-// Package crawl brings the database up to date with History Servers, folders of
-// event logs and ResourceManagers. It decides what to fetch and when to give up;
+// Package crawl brings the database up to date with History Servers, folders and
+// buckets of event logs, and ResourceManagers. It decides what to fetch and when to give up;
 // fetching, decoding and storing are other packages' work.
 package crawl
 
@@ -76,8 +76,7 @@ type visit struct {
 	source Source
 	log    *slog.Logger
 
-	previous       store.Crawl // the last one that reached its end; zero if there was none
-	formerClusters []string
+	previous store.Crawl // the last one that reached its end; zero if there was none
 	tally
 	err error // why the source was not crawled to its end
 }
@@ -121,9 +120,6 @@ func (v *visit) run(ctx context.Context) error {
 
 func (v *visit) crawl(ctx context.Context) (err error) {
 	if v.previous, _, err = v.store.LastGoodCrawl(ctx, v.Cluster, v.Source); err != nil {
-		return storeError{err}
-	}
-	if err := v.findFormerClusters(ctx); err != nil {
 		return storeError{err}
 	}
 	switch v.source.kind {

@@ -5,85 +5,128 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
+	"path"
+	"slices"
 	"strings"
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/base/remote"
+	"sparkledger/internal/source"
 	"sparkledger/store"
 )
 
+// crawlFiles crawls folders, a bucket or HDFS.
 func (v *visit) crawlFiles(ctx context.Context) error {
-	logs, problems := v.listFiles(v.source.paths)
-	if len(logs) == 0 {
+	var problems []error
+	found := false
+	err := v.readLogs(ctx, func(yield func(listedLog) bool) {
+		for log, problem := range v.listFiles(ctx, v.source) {
+			if problem != nil {
+				problems = append(problems, problem)
+			} else if found = true; !yield(log) {
+				return
+			}
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(problems) > 0 && v.source.kind == logStore:
+		return problems[0]
+	case len(problems) > 0 && !found:
 		return joinLine(problems)
 	}
 	for _, problem := range problems {
 		v.log.Warn(problem.Error(), "event", "path_failed")
 	}
-	v.badPaths = len(problems)
-	if err := v.readLogs(ctx, logs); err != nil {
-		return err
+	if v.badPaths = len(problems); v.Listed == 0 {
+		return v.source.noLogs()
 	}
-	if v.Listed == 0 {
-		return noLogsIn(strings.Join(v.source.paths, ", "))
-	}
-	if v.source.kind == logFolders {
+	if v.source.configured {
 		v.reportGap(v.logGap())
 	}
 	return nil
 }
 
-// listFiles finds the logs under each path, and says which paths have none.
-func (c *Crawler) listFiles(paths []string) (logs []listedLog, problems []error) {
-	seen := map[string]bool{}
-	for _, path := range paths {
-		found, err := findLogs(path)
-		if err != nil {
-			problems = append(problems, err)
-		}
-		for _, log := range found {
-			if !seen[log.Path] {
-				seen[log.Path] = true
-				logs = append(logs, c.listedFile(log))
+// listFiles gives the logs under each of a source's roots, and an error for each
+// root that could not be listed to its end.
+func (c *Crawler) listFiles(ctx context.Context, s Source) iter.Seq2[listedLog, error] {
+	if s.kind == logStore {
+		return c.listStore(ctx, s)
+	}
+	return func(yield func(listedLog, error) bool) {
+		seen := map[string]bool{}
+		for _, root := range s.paths {
+			problem := noLogsIn(root)
+			for log, err := range eventlog.InListing(absolute(root), source.Folder(absolute(root), s.skipUnder(absolute(root)))) {
+				if err != nil {
+					problem = explainRoot(root, err)
+					break
+				}
+				if problem = nil; seen[log.Path] {
+					continue
+				}
+				if len(s.paths) > 1 { // they may overlap
+					seen[log.Path] = true
+				}
+				if !yield(c.listedFile(log), nil) {
+					return
+				}
+			}
+			if problem != nil && !yield(listedLog{}, problem) {
+				return
 			}
 		}
 	}
-	return logs, problems
 }
 
-func noLogsIn(path string) error {
-	return fmt.Errorf("%s: no event logs found; Spark writes them to spark.eventLog.dir if spark.eventLog.enabled is true", path)
+// skipUnder tries each pattern on a file's name, its path below root and its whole path.
+func (s Source) skipUnder(root string) source.Skip {
+	return func(relative string) bool {
+		return source.IsClutter(relative) || s.kind == logStore && containerLog.MatchString(path.Base(relative)) ||
+			slices.ContainsFunc(s.skip, func(p config.Pattern) bool {
+				return p.Matches(path.Base(relative)) || p.Matches(relative) || p.Matches(root+"/"+relative)
+			})
+	}
 }
 
-func findLogs(path string) ([]eventlog.Log, error) {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if hostName.MatchString(path) {
-			return nil, fmt.Errorf("%s: no such file or folder; %s", path, addressForm)
-		}
-		return nil, fmt.Errorf("%s: no such file or folder", path)
+const noLogsFound = "no event logs found; Spark writes them to spark.eventLog.dir if spark.eventLog.enabled is true"
+
+func noLogsIn(path string) error { return fmt.Errorf("%s: %s", path, noLogsFound) }
+
+func (s Source) noLogs() error {
+	if s.kind == logStore { // its label is its address
+		return errors.New(noLogsFound)
 	}
-	logs, err := eventlog.Find(absolute(path))
-	if err != nil {
-		return logs, errors.New(describe(absolute(path), err))
+	return noLogsIn(strings.Join(s.paths, ", "))
+}
+
+func explainRoot(root string, cause error) error {
+	switch _, err := os.Stat(root); {
+	case !errors.Is(err, fs.ErrNotExist):
+		return errors.New(describe(absolute(root), cause))
+	case hostName.MatchString(root):
+		return fmt.Errorf("%s: no such file or folder; %s", root, addressForm)
+	default:
+		return fmt.Errorf("%s: no such file or folder", root)
 	}
-	if len(logs) == 0 {
-		return nil, noLogsIn(path)
-	}
-	return logs, nil
 }
 
 // errMoved is no failure: Spark renames a log as its application ends.
-var errMoved = errors.New("the file has moved since it was listed")
+var errMoved = errors.New("the next crawl will find it")
 
 func (c *Crawler) listedFile(log eventlog.Log) listedLog {
 	return listedLog{
-		key:         log.Path,
-		fingerprint: log.Fingerprint,
+		key: log.Path, fingerprint: log.Fingerprint, written: log.Modified(),
 		read: func(ctx context.Context, _ store.Fetch) (*sparkledger.Run, error) {
 			run, err := log.Read(ctx, c.decodeOptions())
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil, errMoved
+			gone := errors.Is(err, remote.ErrNotFound) || errors.Is(err, remote.ErrChanged)
+			if errors.Is(err, fs.ErrNotExist) || gone && log.InProgress() {
+				return nil, fmt.Errorf("%w; %w", err, errMoved)
 			}
 			return run, err
 		},

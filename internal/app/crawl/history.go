@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -34,7 +35,7 @@ func (v *visit) crawlHistoryServer(ctx context.Context) error {
 			return run, err
 		}
 	}
-	if err := v.readLogs(ctx, logs); err != nil {
+	if err := v.readLogs(ctx, slices.Values(logs)); err != nil {
 		return err
 	}
 	gap := v.logGap()
@@ -78,7 +79,7 @@ func (c *Crawler) noApplications() string {
 }
 
 func listedAttempt(attempt history.Attempt) listedLog {
-	log := listedLog{key: attempt.AppID, start: attempt.Start, end: attempt.End, growing: !attempt.Completed}
+	log := listedLog{key: attempt.AppID, start: attempt.Start, end: attempt.End, written: attempt.Updated, growing: !attempt.Completed}
 	if attempt.ID != "" {
 		log.key += "/" + attempt.ID
 	}

@@ -57,6 +57,7 @@ type Totals struct {
 	Read       int `json:"logs_read"`
 	Unfinished int `json:"logs_unfinished"`
 	Rebuilt    int `json:"logs_from_rest"`
+	Reread     int `json:"logs_reread"`
 	Unchanged  int `json:"logs_unchanged"`
 	Postponed  int `json:"logs_postponed"`
 	TooOld     int `json:"logs_too_old"`
@@ -88,6 +89,7 @@ func (r Result) Totals() Totals {
 		t.Read += v.Read
 		t.Unfinished += v.unfinished
 		t.Rebuilt += v.rebuilt
+		t.Reread += v.reread
 		t.Unchanged += v.unchanged
 		t.Postponed += v.postponed
 		t.TooOld += v.tooOld
@@ -104,7 +106,7 @@ func (r Result) Started() bool { return len(r.visits) > 0 }
 func (r Result) Summary() string {
 	t := r.Totals()
 	read := count(t.Read, "log")
-	if kinds := nonZero(figure{t.Unfinished, "unfinished"}, figure{t.Rebuilt, "from REST summaries"}); kinds != "" {
+	if kinds := nonZero(figure{t.Unfinished, "unfinished"}, figure{t.Rebuilt, "from REST summaries"}, figure{t.Reread, "again, for the facts that this release adds"}); kinds != "" {
 		read += " (" + kinds + ")"
 	}
 	if slices.ContainsFunc(r.visits, func(v *visit) bool { return v.source.kind == resourceManager && v.err == nil }) {

@@ -11,6 +11,7 @@ import (
 
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/base/remote"
+	logsource "sparkledger/internal/source"
 	"sparkledger/store"
 )
 
@@ -20,6 +21,8 @@ type Source struct {
 	kind       kind
 	addresses  []*url.URL // several only for the ResourceManagers of an HA group
 	paths      []string
+	store      logsource.Address
+	skip       []config.Pattern
 	connection config.Connection
 	configured bool // false for one that only a command line names
 }
@@ -31,6 +34,7 @@ const (
 	resourceManager
 	logFolders // those of the configuration, which are the same on every crawl
 	namedFiles // those of a command line
+	logStore   // a prefix of a bucket, or a folder of HDFS
 )
 
 // name identifies the source in the database, in metrics and in messages.
@@ -40,6 +44,8 @@ func (s Source) name() string {
 		return "log folders"
 	case namedFiles:
 		return "files"
+	case logStore:
+		return s.store.String()
 	}
 	var names []string
 	for _, address := range s.addresses {
@@ -68,6 +74,7 @@ type Arguments struct {
 	Sources []string
 	YARN    []string
 	Cluster string
+	Skip    []config.Pattern
 }
 
 // Sources works out what to crawl. Its errors are errors of usage.
@@ -89,6 +96,11 @@ func Sources(cfg *config.Config, args Arguments) ([]Source, error) {
 	if err := placeInClusters(named, configured, cfg, args.Cluster); err != nil {
 		return nil, err
 	}
+	for _, sources := range [][]Source{named, configured} {
+		for i := range sources {
+			sources[i].skip = slices.Concat(sources[i].skip, args.Skip)
+		}
+	}
 	if len(args.Sources) > 0 {
 		return named, nil
 	}
@@ -98,7 +110,7 @@ func Sources(cfg *config.Config, args Arguments) ([]Source, error) {
 		return replaced || args.Cluster != "" && s.cluster != args.Cluster
 	})
 	if sources = append(sources, named...); len(sources) == 0 {
-		return nil, errors.New("nothing to crawl: name a History Server's URL or a folder of event logs, or set history under [[cluster]] in sparkledger.toml")
+		return nil, errors.New("nothing to crawl: name a History Server's URL or a folder or bucket of event logs, or set history or logs under [[cluster]] in sparkledger.toml")
 	}
 	return sources, nil
 }
@@ -114,42 +126,37 @@ func configuredSources(cfg *config.Config) ([]Source, error) {
 			sources = append(sources, Source{cluster: cluster.Name, kind: resourceManager,
 				addresses: serverAddresses(resourceManager, cluster.YARN...), connection: connectionFor(&cluster, resourceManager)})
 		}
-		if len(cluster.Logs) > 0 {
-			sources = append(sources, Source{cluster: cluster.Name, kind: logFolders, paths: cluster.Logs})
+		logs, err := logSources(Source{cluster: cluster.Name, kind: logFolders, skip: cluster.Skip, connection: connectionFor(&cluster, logStore)}, cluster.Logs)
+		if err != nil {
+			return nil, err
 		}
+		sources = append(sources, logs...)
 	}
-	for i, source := range sources {
+	for i := range sources {
 		sources[i].configured = true
-		for _, earlier := range sources[:i] {
-			if source.overlaps(earlier) {
-				return nil, fmt.Errorf("clusters %q and %q both name %s, whose applications would be charged twice",
-					earlier.cluster, source.cluster, source.name())
-			}
-		}
 	}
 	return sources, nil
 }
 
 func namedSources(args Arguments) ([]Source, error) {
 	var sources []Source
-	files := Source{kind: namedFiles}
+	var places []string
 	for _, argument := range args.Sources {
 		path, isServer, err := readArgument(argument)
 		if err != nil {
 			return nil, err
 		}
 		if !isServer {
-			files.paths = append(files.paths, path)
+			places = append(places, path)
 			continue
 		}
-		source := Source{kind: historyServer, addresses: serverAddresses(historyServer, argument)}
-		if !slices.ContainsFunc(sources, source.overlaps) {
-			sources = append(sources, source)
-		}
+		sources = addSource(sources, Source{kind: historyServer, addresses: serverAddresses(historyServer, argument)})
 	}
-	if len(files.paths) > 0 {
-		sources = append(sources, files)
+	logs, err := logSources(Source{kind: namedFiles}, places)
+	if err != nil {
+		return nil, err
 	}
+	sources = append(sources, logs...)
 	for _, address := range args.YARN {
 		if err := config.CheckServerURL(address); err != nil {
 			return nil, fmt.Errorf("--yarn: %w", err)
@@ -161,6 +168,14 @@ func namedSources(args Arguments) ([]Source, error) {
 	return sources, nil
 }
 
+// addSource leaves out a source that an earlier one covers.
+func addSource(sources []Source, source Source) []Source {
+	if slices.ContainsFunc(sources, source.overlaps) {
+		return sources
+	}
+	return append(sources, source)
+}
+
 // placeInClusters gives each named source the cluster that configures it. The
 // others join that cluster, so that logs and YARN's accounts meet, but get its
 // credentials only if the cluster was chosen.
@@ -168,8 +183,13 @@ func placeInClusters(named, configured []Source, cfg *config.Config, chosen stri
 	var matched []string
 	for i := range named {
 		source := &named[i]
-		if twin := slices.IndexFunc(configured, source.overlaps); twin >= 0 {
-			source.cluster = configured[twin].cluster
+		// Several clusters may share a server or a folder.
+		twin := slices.IndexFunc(configured, func(s Source) bool { return s.cluster == chosen && source.overlaps(s) })
+		if twin < 0 {
+			twin = slices.IndexFunc(configured, source.overlaps)
+		}
+		if twin >= 0 {
+			source.cluster, source.skip = configured[twin].cluster, configured[twin].skip
 			if source.within(configured[twin]) {
 				source.connection = configured[twin].connection
 			}
@@ -197,14 +217,20 @@ func placeInClusters(named, configured []Source, cfg *config.Config, chosen stri
 }
 
 func connectionFor(cluster *config.Cluster, kind kind) config.Connection {
-	if kind == resourceManager && cluster.YARNConnection != nil {
+	switch {
+	case kind == resourceManager && cluster.YARNConnection != nil:
 		return *cluster.YARNConnection
+	case kind == logStore && cluster.LogsConnection != nil:
+		return *cluster.LogsConnection
 	}
 	return cluster.Connection
 }
 
 // overlaps reports whether the sources share a server, or one of s's paths lies in one of other's.
 func (s Source) overlaps(other Source) bool {
+	if s.kind == logStore {
+		return other.kind == logStore && other.store.Holds(s.store)
+	}
 	for _, path := range s.paths {
 		for _, folder := range other.paths {
 			if relative, err := filepath.Rel(absolute(folder), absolute(path)); err == nil && filepath.IsLocal(relative) {

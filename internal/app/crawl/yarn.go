@@ -27,7 +27,7 @@ func (v *visit) crawlResourceManager(ctx context.Context) error {
 		return a.Finished && a.End.Before(v.Since)
 	})
 	v.Listed, v.Failed = len(applications)+accounts.Hidden, accounts.Hidden
-	if err := v.saveApplications(ctx, applications); err != nil {
+	if err := v.store.SaveApplications(ctx, v.Cluster, applications); err != nil {
 		return storeError{err}
 	}
 	v.Read = len(applications)
@@ -38,23 +38,6 @@ func (v *visit) crawlResourceManager(ctx context.Context) error {
 		v.log.Warn(v.source.label()+": "+hiddenNotice(accounts.Hidden), "event", "applications_hidden")
 	}
 	v.reportGap(v.accountsGap(finished))
-	return nil
-}
-
-func (v *visit) saveApplications(ctx context.Context, applications []sparkledger.Application) error {
-	byCluster := map[string][]sparkledger.Application{}
-	for _, application := range applications {
-		cluster, err := v.clusterOf(ctx, application.ID)
-		if err != nil {
-			return err
-		}
-		byCluster[cluster] = append(byCluster[cluster], application)
-	}
-	for cluster, applications := range byCluster {
-		if err := v.store.SaveApplications(ctx, cluster, applications); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 

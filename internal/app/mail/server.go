@@ -57,7 +57,11 @@ func newServer(c *config.Mail) (*server, error) {
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover), gomail.WithUsername(c.User), gomail.WithPassword(password))
+		auth := gomail.SMTPAuthType(strings.ToUpper(c.Auth))
+		if c.Auth == config.MailAutoAuth {
+			auth = gomail.SMTPAuthAutoDiscover
+		}
+		options = append(options, gomail.WithSMTPAuth(auth), gomail.WithUsername(c.User), gomail.WithPassword(password))
 	}
 	client, err := gomail.NewClient(c.Host, options...)
 	return &server{client, c.From}, err
@@ -71,6 +75,9 @@ func (s *server) deliver(ctx context.Context, parcel Parcel, to *address.Address
 		return &refusal{to.Address, err}
 	}
 	if err := s.client.DialWithContext(ctx); err != nil {
+		if strings.Contains(err.Error(), "SMTP AUTH") { // the library gives its causes only as text
+			err = fmt.Errorf(`%w; if the password is right, choose another way of logging in, such as auth = "login" under [mail]`, err)
+		}
 		return fmt.Errorf("mail server %s: %w", s.client.ServerAddr(), err)
 	}
 	defer s.client.Close()

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -37,7 +38,28 @@ type fault struct {
 	passing    bool // another try may succeed
 	struggling bool // the server has too much to do
 	retryAfter time.Duration
+	refusal    Refusal
 }
+
+// A Refusal is a reply with an error's status.
+type Refusal struct {
+	Status int
+	Code   string // the name that S3, Azure or Hadoop gives the error; may be empty
+	Text   string // the status and the server's explanation
+	Header http.Header
+}
+
+// RefusalIn gives the reply that caused an error, if one did.
+func RefusalIn(err error) (Refusal, bool) {
+	var f *fault
+	if !errors.As(err, &f) {
+		return Refusal{}, false
+	}
+	return f.refusal, f.refusal.Status != 0
+}
+
+// Errorf words an error of one of the exported kinds.
+func Errorf(kind error, format string, args ...any) error { return failure(kind, format, args...) }
 
 func (f *fault) Error() string { return f.text }
 func (f *fault) Unwrap() error { return f.kind }
@@ -125,10 +147,24 @@ const proxyWantsCredentials = "the proxy wants a user and password; put them in 
 // Hadoop's filter answers a bad ticket with 403, which otherwise means a known user without the right.
 var hadoopRefusesTicket = regexp.MustCompile(`GSSException|Invalid server principal`)
 
+var errorCode = regexp.MustCompile(`(?:<Code>|"exception"\s*:\s*")(\w+)`)
+
 // statusFault explains a reply other than 200.
 func (s *Server) statusFault(reply *http.Response, body io.Reader) error {
+	var start bytes.Buffer
+	refusal := Refusal{Status: reply.StatusCode, Header: reply.Header}
+	refusal.Text = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", refusal.Status, http.StatusText(refusal.Status))) +
+		s.quote(io.TeeReader(body, &start), refusal.Status) + s.afterRedirect(reply)
+	if found := errorCode.FindSubmatch(start.Bytes()); found != nil {
+		refusal.Code = string(found[1])
+	}
+	f := s.faultOf(reply, refusal.Text)
+	f.refusal = refusal
+	return f
+}
+
+func (s *Server) faultOf(reply *http.Response, status string) *fault {
 	code := reply.StatusCode
-	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))) + s.quote(body, code) + s.afterRedirect(reply)
 	if code == http.StatusForbidden && hadoopRefusesTicket.MatchString(status) {
 		code = http.StatusUnauthorized
 	}
@@ -203,10 +239,10 @@ func (s *Server) afterRedirect(reply *http.Response) string {
 	return " after a redirect to " + final.Scheme + "://" + final.Host
 }
 
-var explanation = regexp.MustCompile(`(?is)<title>(.*?)</title>|"message"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+var explanation = regexp.MustCompile(`(?is)<(?:title|message)>(.*?)</(?:title|message)>|"message"\s*:\s*"((?:[^"\\]|\\.)*)"`)
 
 // quote gives the server's own explanation, if it has one beyond the status: a
-// page's title, the message of a JSON error, or the start of a text.
+// page's title, the message of a JSON or XML error, or the start of a text.
 func (s *Server) quote(body io.Reader, status int) string {
 	start, _ := io.ReadAll(io.LimitReader(body, 16<<10)) // the status is reason enough if this fails
 	text := strings.TrimSpace(string(start))
@@ -228,4 +264,10 @@ func (s *Server) redact(text string) string {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
 	return scrub.Text(strings.ToValidUTF8(text, "?"), 200)
+}
+
+// IsOutage reports whether an error is of a kind that would meet other requests too.
+func IsOutage(err error) bool {
+	var f *fault
+	return errors.As(err, &f) && (f.passing || errors.Is(f, ErrUnavailable) || errors.Is(f, ErrCredentials))
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +36,7 @@ type negotiator struct {
 }
 
 func newNegotiator(k Kerberos, host string) (*negotiator, error) {
-	conf, err := loadConf(cmp.Or(k.Conf, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
+	conf, err := loadConf(cmp.Or(k.Conf, os.Getenv("KRB5_CONFIG"), defaultConf))
 	if err != nil {
 		return nil, fmt.Errorf("krb5_conf: %w", err)
 	}
@@ -52,15 +54,31 @@ func newNegotiator(k Kerberos, host string) (*negotiator, error) {
 // setting. It does not apply here, since the service is always named.
 var canonicalizeSetting = regexp.MustCompile(`(?m)^\s*dns_canonicalize_hostname\b.*`)
 
+// dnsSetting matches the two settings by which MIT's library can be kept from
+// looking for a realm's KDCs in DNS. This one looks only if it is told to.
+var dnsSetting = regexp.MustCompile(`(?mi)^\s*(dns_lookup_kdc|dns_fallback)\s*=\s*(\w+)`)
+
+func looksUpKDCs(conf string) bool {
+	stated := map[string]string{}
+	for _, setting := range dnsSetting.FindAllStringSubmatch(conf, -1) {
+		stated[setting[1]] = cmp.Or(stated[setting[1]], strings.ToLower(setting[2]))
+	}
+	return !slices.Contains([]string{"false", "no", "n", "nil", "off", "0"}, cmp.Or(stated["dns_lookup_kdc"], stated["dns_fallback"]))
+}
+
+const defaultConf = "/etc/krb5.conf"
+
 func loadConf(path string) (*config.Config, error) {
 	text, err := os.ReadFile(path)
-	if err != nil {
+	// With a principal that names its realm, and DNS, no file is needed.
+	if err != nil && (path != defaultConf || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	conf, err := config.NewFromString(canonicalizeSetting.ReplaceAllString(string(text), ""))
+	conf, err := config.NewFromString(dnsSetting.ReplaceAllString(canonicalizeSetting.ReplaceAllString(string(text), ""), ""))
 	if err != nil && !errors.As(err, &config.UnsupportedDirective{}) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	conf.LibDefaults.DNSLookupKDC = looksUpKDCs(string(text))
 	return conf, nil
 }
 
@@ -141,7 +159,7 @@ func (n *negotiator) authorize(request *http.Request) error {
 	case strings.Contains(cause, "KDC_ERR_PREAUTH_FAILED"), strings.Contains(cause, "keytab incorrect"), strings.Contains(cause, "matching key not found"):
 		return failure(ErrCredentials, "the KDC refused the keytab's key; it may have been replaced by a newer one")
 	case strings.Contains(cause, "Networking_Error"):
-		return passing(ErrUnavailable, "cannot reach a KDC of the realm %s; check that krb5_conf itself names one, since included files are not read", n.client.Credentials.Realm())
+		return passing(ErrUnavailable, "cannot reach a KDC of the realm %s; DNS must name one, or else krb5_conf itself, since included files are not read", n.client.Credentials.Realm())
 	default:
 		return failure(ErrCredentials, "cannot get a Kerberos ticket for %s: %s", n.service, cause)
 	}

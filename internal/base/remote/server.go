@@ -4,6 +4,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,8 @@ type Request struct {
 	Accept   string
 	MaxBytes int64
 	Once     bool // do not retry
+
+	header http.Header
 }
 
 const (
@@ -83,9 +86,20 @@ const (
 // Get passes the body of a successful reply to read. After a passing fault it
 // asks again, so read must start afresh on each call. An error from read ends
 // the request, unless it is marked with Damaged.
-//
-// The loop is ours because resty's cannot see a fault in a streamed body.
 func (s *Server) Get(ctx context.Context, request Request, read func(io.Reader) error) error {
+	return s.retry(ctx, request, func(reply *http.Response, body io.Reader) error {
+		data, err := s.expectData(reply, body)
+		if err != nil {
+			return err
+		}
+		return read(data)
+	})
+}
+
+type replyReader func(reply *http.Response, body io.Reader) error
+
+// retry is our own loop because resty's cannot see a fault in a streamed body.
+func (s *Server) retry(ctx context.Context, request Request, read replyReader) error {
 	backoff, damaged := s.limits.RetryWait, 0
 	for try := 1; ; try++ {
 		err := s.try(ctx, request, read)
@@ -127,13 +141,14 @@ func (s *Server) Get(ctx context.Context, request Request, read func(io.Reader) 
 	}
 }
 
-func (s *Server) try(ctx context.Context, request Request, read func(io.Reader) error) error {
+func (s *Server) try(ctx context.Context, request Request, read replyReader) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	response, err := s.client.R().
 		SetContext(ctx).
 		SetDoNotParseResponse(true).
-		SetHeader("Accept", request.Accept).
+		SetHeader("Accept", cmp.Or(request.Accept, "*/*")).
+		SetHeaderMultiValues(request.header).
 		SetQueryParamsFromValues(request.Query).
 		Get(request.Path)
 	if err != nil {
@@ -144,17 +159,13 @@ func (s *Server) try(ctx context.Context, request Request, read func(io.Reader) 
 
 	body := watch(reply.Body, request.MaxBytes, s.limits.StallTimeout, cancel)
 	defer body.stop()
-	if reply.StatusCode != http.StatusOK {
+	if isRest := reply.StatusCode == http.StatusPartialContent && request.header.Get("Range") != ""; reply.StatusCode != http.StatusOK && !isRest {
 		return s.statusFault(reply, body)
 	}
 	if reply.ContentLength > request.MaxBytes {
 		return tooLarge("the reply", request.MaxBytes)
 	}
-	data, err := s.expectData(reply, body)
-	if err == nil {
-		err = read(data)
-	}
-	if err != nil && body.fault != nil {
+	if err = read(reply, body); err != nil && body.fault != nil {
 		return body.fault // the cause of whatever read made of it
 	}
 	return err

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sparkledger/internal/base/scrub"
 )
 
 // Access is what it takes to get into a server. The zero value is anonymous.
@@ -23,6 +25,8 @@ type Access struct {
 	HadoopUser     string // sent as user.name
 	Headers        map[string]string
 	Kerberos       *Kerberos
+	// Sign adds a cloud's credentials to each request, as its last change.
+	Sign func(*http.Request) error
 
 	CAFile            string
 	CertFile, KeyFile string
@@ -38,13 +42,14 @@ type transport struct {
 	password   string
 	cookies    http.CookieJar
 	negotiator *negotiator
+	sign       func(*http.Request) error
 	pace       *pace
 
 	toHome, toOthers *http.Transport // only the first has the client certificate
 }
 
 func newTransport(address *url.URL, access Access, pace *pace, replyTimeout time.Duration) (*transport, error) {
-	t := &transport{home: Public(address), headers: http.Header{}, query: address.Query(), pace: pace}
+	t := &transport{home: Public(address), headers: http.Header{}, query: address.Query(), sign: access.Sign, pace: pace}
 	t.cookies, _ = cookiejar.New(nil) // it cannot fail
 	if access.HadoopUser != "" {
 		t.query.Set("user.name", access.HadoopUser)
@@ -157,6 +162,11 @@ func (t *transport) addCredentials(request *http.Request) error {
 	}
 	if t.negotiator != nil {
 		return t.negotiator.authorize(request)
+	}
+	if t.sign != nil {
+		if err := t.sign(request); err != nil {
+			return failure(ErrCredentials, "%s", scrub.Text(strings.Join(strings.Fields(err.Error()), " "), 800))
+		}
 	}
 	return nil
 }

@@ -1,0 +1,36 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+
+	"sparkledger/history/eventlog"
+)
+
+// readAgain reads a stored log with today's decoder. Its run is stored already, so a
+// failure is none of the crawl's, and after a few the log is left as it is.
+func (v *visit) readAgain(ctx context.Context, log dueLog) error {
+	run, readErr := log.read(ctx, log.last)
+	if errors.As(readErr, &storeError{}) || ctx.Err() != nil {
+		return readErr
+	}
+	fetch := log.last
+	if readErr == nil && !run.Start.IsZero() && !run.End.IsZero() {
+		fetch.Decoder = eventlog.Decoder
+		v.mu.Lock()
+		v.unchanged, v.reread = v.unchanged-1, v.reread+1
+		v.countRead(run)
+		v.mu.Unlock()
+		return v.save(ctx, run, fetch)
+	}
+	if readErr != nil {
+		v.log.Info(describe(log.key, readErr)+"; its run stays as an earlier release read it", "event", "reread_failed", "log", log.key)
+	}
+	if v.stopsSource(ctx, readErr) {
+		return readErr
+	}
+	if fetch.Tries++; fetch.Tries > promptTries || isOwnFault(readErr) {
+		fetch.Decoder = eventlog.Decoder
+	}
+	return v.save(ctx, nil, fetch)
+}
