@@ -27,6 +27,7 @@ type drawing struct {
 	Title, Caption string
 	Keys           []key
 	Events         []event
+	Options        []option
 
 	Height int
 	Rules  []label // horizontal, each with its value
@@ -38,6 +39,12 @@ type drawing struct {
 }
 
 type key struct{ Class, Sign, Text string }
+
+// An option is a row of the table beside a curve.
+type option struct {
+	Executors, Cost, CostChange, Time, TimeChange string
+	Real                                          bool
+}
 
 // An event explains a numbered mark.
 type event struct {

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"sparkledger/internal/app/inspect"
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/words"
+	"sparkledger/templates/internal/phrase"
 )
 
 const (
@@ -25,14 +27,14 @@ func timelineDrawing(t *inspect.Timeline) *drawing {
 	if t == nil {
 		return nil
 	}
-	d := &drawing{Title: "Task slots over time", Keys: []key{{Class: "held", Text: "Slots held"}}}
+	d := &drawing{Title: "Task slots over time", Keys: []key{{Class: "held", Text: "Slots that executors held"}}}
 	most := slices.Max(t.Held)
 	s := d.rule(most, max(roundStep(most, 4), 1), plotTop, plotBottom, short)
 	d.tickTime(t.Duration, plotBottom+tickDrop)
 	d.Paths, d.Caption = []path{{"held", steps(t.Held, s)}}, "How many slots were in use is unknown."
 	if t.Busy != nil {
 		d.Paths, d.Keys = append(d.Paths, path{"work", steps(t.Busy, s)}), append(d.Keys, key{Class: "work", Text: "Slots in use"})
-		d.Caption = fmt.Sprintf("Tasks filled %s of the slots held. Within a stage, the shape is drawn from its totals.", cmp.Or(share(sum(t.Busy), sum(t.Held)), "none"))
+		d.Caption = fmt.Sprintf("Tasks filled %s of the slots held. Within a stage, the shape is drawn from its totals.", share(t.Filled, 1))
 	}
 	at := func(moment time.Duration) percent { return percentOf(moment.Seconds(), t.Duration.Seconds()) }
 	d.Height = plotBottom + tickDrop + 10
@@ -40,13 +42,6 @@ func timelineDrawing(t *inspect.Timeline) *drawing {
 	d.addCaches(t, at)
 	d.addLosses(t.Losses, at)
 	return d
-}
-
-func sum(values []float64) (total float64) {
-	for _, value := range values {
-		total += value
-	}
-	return total
 }
 
 func (d *drawing) addKey(k key) {
@@ -125,7 +120,9 @@ func (d *drawing) addLosses(losses []inspect.Loss, at func(time.Duration) percen
 	}
 }
 
-func tasksDrawing(t *inspect.TaskTimes, why string) *drawing {
+// tasksDrawing shows the stage of the action with that rank, or with zero the longest stage.
+func tasksDrawing(t *inspect.TaskTimes, rank int) *drawing {
+	why := ifElse(rank > 0, fmt.Sprint("action ", rank), "the longest")
 	d := &drawing{Title: fmt.Sprintf("Task times of stage %d (%s)", t.Stage, why), Height: plotBottom + tickDrop + 6}
 	slowest := t.Times[len(t.Times)-1]
 	step, write := timeStep(slowest, 4)
@@ -135,7 +132,7 @@ func tasksDrawing(t *inspect.TaskTimes, why string) *drawing {
 		b := bar{Class: "work", Tip: words.Time(took), X: each * (percent(i) + 0.1), Width: each * 0.8, Y: min(s.y(took.Seconds()), plotBottom-1)}
 		if b.Height = plotBottom - b.Y; i == len(t.Times)-1 {
 			d.Labels = append(d.Labels, label{Class: "end strong", Text: b.Tip, X: b.X + b.Width, Y: b.Y - 5})
-			if took >= 2*t.Median {
+			if rank > 0 {
 				b.Class = "fault"
 			}
 		}
@@ -157,31 +154,37 @@ func curveDrawing(c *inspect.Curve, m money) *drawing {
 	if c == nil {
 		return nil
 	}
-	d := &drawing{Title: "Cost against duration, by number of executors", Height: plotBottom + tickDrop + 6}
+	const bottom = plotBottom + 50
+	d := &drawing{Title: "Cost against duration, by number of executors", Height: bottom + tickDrop + 6}
 	var longest time.Duration
 	var highest float64
 	for _, o := range c.Options {
 		longest, highest = max(longest, o.Duration), max(highest, o.Cost)
 	}
 	longest += longest / 12
-	s := d.ruleMoney(highest, plotTop, plotBottom)
-	d.tickTime(longest, plotBottom+tickDrop)
-	var line, others []string
+	s := d.ruleMoney(highest, plotTop, bottom)
+	d.tickTime(longest, bottom+tickDrop)
+	var line []string
 	for _, o := range c.Options {
-		dot := label{X: percentOf(o.Duration.Seconds(), longest.Seconds()), Y: s.y(o.Cost)}
-		dot.Tip = fmt.Sprintf("%s: %s, %s", words.Count(o.Executors, "executor"), m.of(o.Cost), words.Time(o.Duration))
-		mark := label{Class: "beside", Text: fmt.Sprint(o.Executors), X: dot.X, Y: dot.Y - 7}
-		if o.Executors == c.Executors {
-			dot.Class, mark.Class, mark.Text = "real", "beside strong", mark.Text+", as run"
-		} else if o.Executors == c.Executors/2 || o.Executors == 2*c.Executors {
-			others = append(others, fmt.Sprintf("On %d: cost %s, time %s.", o.Executors, change(1, o.CostRatio), change(1, o.TimeRatio)))
+		row := option{Executors: fmt.Sprint(o.Executors), Cost: m.number(o.Cost), Time: words.Time(o.Duration), Real: o.Executors == c.Executors}
+		dot := label{X: percentOf(o.Duration.Seconds(), longest.Seconds()), Y: s.y(o.Cost), Tip: words.Count(o.Executors, "executor")}
+		mark := label{Class: "beside", Text: row.Executors, X: dot.X, Y: dot.Y - 7}
+		crowds := func(l label) bool { return math.Abs(float64(l.X-mark.X)) < 7 && max(l.Y-mark.Y, mark.Y-l.Y) < 12 }
+		if row.Real {
+			dot.Class, mark.Class, d.Labels = "real", "beside strong", slices.DeleteFunc(d.Labels, crowds)
+			d.addKey(key{Sign: "●", Text: "As it ran"})
+		} else {
+			row.CostChange, row.TimeChange = change(1, o.CostRatio), change(1, o.TimeRatio)
 		}
-		d.Dots, d.Labels, line = append(d.Dots, dot), append(d.Labels, mark), append(line, fmt.Sprintf("%s %d", short(float64(dot.X)), dot.Y))
+		if !slices.ContainsFunc(d.Labels, crowds) {
+			d.Labels = append(d.Labels, mark)
+		}
+		d.Dots, d.Options, line = append(d.Dots, dot), append(d.Options, row), append(line, fmt.Sprintf("%s %d", short(float64(dot.X)), dot.Y))
 	}
 	d.Paths = []path{{"line", "M" + strings.Join(line, "L")}}
-	d.Caption = strings.Join(append(others, "Simulated from the run's stages, in "+m.currency+"."), " ")
+	d.Caption = "Simulated from the run's stages, in " + m.currency + "."
 	if c.Rough {
-		d.Caption += " The figures are rough, since the run could not be replayed closely."
+		d.Caption += " " + phrase.Rough
 	}
 	return d
 }
@@ -235,7 +238,7 @@ func (d *drawing) addEvent(r *report.Report, p report.Point, x percent) {
 	const mostLines = 6
 	e := event{Number: len(d.Events) + 1, When: moment(r, p.Start)}
 	for _, label := range p.NewPlans {
-		e.What = append(e.What, "New plan: "+queryName(label))
+		e.What = append(e.What, "New plan: "+name(cmp.Or(label, "an unnamed query")))
 	}
 	for _, c := range p.Changes {
 		e.What = append(e.What, settingChange(c))

@@ -36,7 +36,9 @@ func WriteText(w io.Writer, answer *inspect.Answer) error {
 		if view.WhatIf = whatIfOf(answer); view.WhatIf != nil {
 			form = "what-if"
 		}
-		view.Figures = view.Figures[:map[bool]int{true: len(view.Figures), false: 2}[s.Single]]
+		if !s.Single {
+			view.Figures = view.Figures[:2] // the rest are those of one run
+		}
 		if err := writeAligned(w, form, view); err != nil {
 			return err
 		}
@@ -70,7 +72,7 @@ func whatIfOf(answer *inspect.Answer) *whatIf {
 		v.Warnings = append(v.Warnings, words.Capital(strings.TrimSuffix(report.Printable(warning), "."))+".")
 	}
 	if w.Rough {
-		v.Warnings = append(v.Warnings, "The figures are rough, since the run could not be replayed closely.")
+		v.Warnings = append(v.Warnings, phrase.Rough)
 	}
 	return v
 }
@@ -94,7 +96,7 @@ func (v *comparison) add(title, none string, lines []string) {
 		lines = append(lines[:most], fmt.Sprintf("and %d more lines, which --json gives", len(lines)-most))
 	}
 	if len(lines) > 0 || none != "" {
-		v.Lists = append(v.Lists, list{map[bool]string{true: title, false: none}[len(lines) > 0], lines})
+		v.Lists = append(v.Lists, list{ifElse(len(lines) > 0, title, none), lines})
 	}
 }
 
@@ -115,12 +117,13 @@ func WriteComparison(w io.Writer, c *inspect.Comparison) error {
 		input,
 	}
 	var plans, settings []string
+	unpaired := slices.ContainsFunc(c.Queries, func(q inspect.QueryChange) bool { return q.Before == nil || q.After == nil })
 	for i, q := range c.Queries {
 		if i < mostQueries {
 			v.Queries = append(v.Queries, queryShift(q, m))
 		}
 		if len(q.StepsGone)+len(q.StepsNew) > 0 {
-			plans = slices.Concat(plans, []string{queryName(q.Label)}, prefixed("  - ", q.StepsGone), prefixed("  + ", q.StepsNew))
+			plans = slices.Concat(plans, []string{name(q.Label)}, prefixed("  - ", q.StepsGone), prefixed("  + ", q.StepsNew))
 		}
 	}
 	if more := len(c.Queries) - mostQueries; more > 0 {
@@ -129,9 +132,9 @@ func WriteComparison(w io.Writer, c *inspect.Comparison) error {
 	for _, changed := range c.Settings {
 		settings = append(settings, settingChange(changed))
 	}
-	v.add("Settings that differ", map[bool]string{true: "No setting differs.", false: "The settings are unknown."}[c.SettingsKnown], settings)
-	v.add("Plans that differ", map[bool]string{true: "No plan differs.", false: "The plans are unknown."}[c.PlansKnown], plans)
-	v.add("Findings that went", "", findingLines(c.Went))
+	v.add("Settings that differ", ifElse(c.SettingsKnown, "No setting differs.", "The settings are unknown."), settings)
+	v.add("Plans that differ", cmp.Or(ifElse(c.PlansKnown, "", "The plans are unknown."), ifElse(unpaired, "The queries that both runs have keep their plans.", "No plan differs.")), plans)
+	v.add("Findings that went", ifElse(len(c.Came) == 0, "No finding went or came.", ""), findingLines(c.Went))
 	v.add("Findings that came", "", findingLines(c.Came))
 	v.add("Findings that remain", "", findingLines(c.Stayed))
 	v.add("Findings for which the other run could not be assessed", "", findingLines(c.Unknown))
@@ -153,8 +156,8 @@ func prefixed(prefix string, lines []string) (marked []string) {
 }
 
 func queryShift(q inspect.QueryChange, m money) shift {
-	const widest = 48
-	s := shift{Label: fmt.Sprintf("%.*s", widest, queryName(q.Label)), Before: "-", After: "-"}
+	const widest = 52
+	s := shift{Label: shorten(q.Label, widest), Before: "-", After: "-"}
 	switch {
 	case q.After == nil:
 		s.Before, s.Change = m.number(q.Before.Cost), "gone"

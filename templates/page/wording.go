@@ -21,15 +21,22 @@ import (
 var english = message.NewPrinter(language.English)
 
 // name makes a user's text fit to show.
-func name(userText string) string {
-	const longest = 200
+func name(userText string) string { return shorten(userText, 200) }
+
+func shorten(userText string, longest int) string {
 	if userText = report.Printable(userText); utf8.RuneCountInString(userText) > longest {
 		return string([]rune(userText)[:longest-1]) + "…"
 	}
 	return userText
 }
 
-func queryName(label string) string { return name(cmp.Or(label, "a query without tables")) }
+// ifElse keeps a choice of words in one line.
+func ifElse(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
 
 // A money writes amounts with as many decimals as the whole that they are parts of needs.
 type money struct {
@@ -90,7 +97,7 @@ func settingChange(c report.Change) string {
 
 var partWords = map[inspect.PartKind]struct{ name, meaning string }{
 	inspect.Work:          {"Work", "tasks that ran once"},
-	inspect.Waiting:       {"Waiting", "slots without a task, and executors starting"},
+	inspect.Waiting:       {"Waiting", "empty slots, and starting up"},
 	inspect.Rework:        {"Rework", "tasks that failed or ran again"},
 	inspect.UnusedMemory:  {"Unused memory", "above the highest peak"},
 	inspect.Executors:     {"Executors", "how much was work is unknown"},

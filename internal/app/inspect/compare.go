@@ -180,7 +180,7 @@ func (c *Comparison) addQueries(before, after *attempt) {
 			if i < 0 {
 				return false
 			}
-			change := QueryChange{Label: now[i].Label, Before: sideOf(old), After: sideOf(now[i])}
+			change := QueryChange{Label: now[i].Name, Before: sideOf(old), After: sideOf(now[i])}
 			if a, b := busiest(before.log, old.Shape), busiest(after.log, now[i].Shape); a != nil && b != nil {
 				change.StepsGone, change.StepsNew = onlyIn(a.Plan, b.Plan), onlyIn(b.Plan, a.Plan)
 			}
@@ -189,10 +189,10 @@ func (c *Comparison) addQueries(before, after *attempt) {
 		})
 	}
 	for _, q := range was {
-		c.Queries = append(c.Queries, QueryChange{Label: q.Label, Before: sideOf(q)})
+		c.Queries = append(c.Queries, QueryChange{Label: q.Name, Before: sideOf(q)})
 	}
 	for _, q := range now {
-		c.Queries = append(c.Queries, QueryChange{Label: q.Label, After: sideOf(q)})
+		c.Queries = append(c.Queries, QueryChange{Label: q.Name, After: sideOf(q)})
 	}
 	size := func(q QueryChange) float64 {
 		return math.Abs(cmp.Or(q.After, &QuerySide{}).Cost - cmp.Or(q.Before, &QuerySide{}).Cost)

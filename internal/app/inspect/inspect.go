@@ -44,6 +44,11 @@ func (in Inspector) App(ctx context.Context, id string, whatIf map[string]string
 	if len(s.Actions) > 0 {
 		shown = s.Actions[0].Example
 	}
+	for _, a := range s.Actions {
+		if a.Link, err = app.ledger.Link(ctx, in.DB, a.Example, a.Stage); err != nil {
+			return nil, err
+		}
+	}
 	d := details{Inspector: in, ledger: app.ledger, rows: app.rows}
 	d.explain(s, app.record, shown)
 	answer := &Answer{Report: app.report, Subjects: []*Subject{s}, Notes: app.notes}
@@ -138,7 +143,7 @@ func (in Inspector) Job(ctx context.Context, name, team string, p *period.Period
 		if job.Name != name || len(rows[job]) == 0 {
 			continue
 		}
-		s := jobSubject(job, rows[job], actions[job])
+		s := jobSubject(r, job, rows[job], actions[job])
 		if err := d.explainJob(ctx, s); err != nil {
 			return nil, err
 		}
@@ -178,7 +183,7 @@ func (in Inspector) Team(ctx context.Context, ledger *report.Ledger, r *report.R
 	return func(yield func(*Subject, error) bool) {
 		actions, rows := byJob(slices.Concat(r.Actions, r.Smaller)), rowsByJob(r)
 		for i, job := range JobsWithActions(r) {
-			s, err := jobSubject(job, rows[job], actions[job]), ctx.Err()
+			s, err := jobSubject(r, job, rows[job], actions[job]), ctx.Err()
 			if i >= mostDetailed {
 				s.Trail = nil
 			} else if err == nil {

@@ -135,7 +135,7 @@ func (r *Run) json() jsonDetail {
 		detail.Queries = []jsonQuery{}
 	}
 	for _, q := range r.Queries {
-		detail.Queries = append(detail.Queries, jsonQuery{q.Label, sideOf(q)})
+		detail.Queries = append(detail.Queries, jsonQuery{q.Name, sideOf(q)})
 	}
 	return detail
 }

@@ -38,6 +38,8 @@ func (a *attempt) memory() *Memory {
 		if p.JVMRSS > 0 {
 			m.ProcessPeakMiB = max(m.ProcessPeakMiB, (p.JVMRSS+p.PythonRSS)/mib)
 		}
+		// A sample seldom catches the peak that a container was killed for.
+		m.ProcessPeakMiB = max(m.ProcessPeakMiB, failure.Quoted(strings.Join(e.Reasons, "\n"), "physical").UsedMiB)
 		switch cause := causeOf(e); {
 		case cause.InHeap():
 			m.HeapFaults++

@@ -33,6 +33,7 @@ type Subject struct {
 
 	Run   *Run // the one that is shown in detail; nil if none is
 	Trail []report.Point
+	Fixed *report.Resolved // the job's findings that have stopped; nil if none has
 }
 
 // An Action is a finding with its saving and the lines to paste.
@@ -105,6 +106,7 @@ func lackOf(log *sparkledger.Run) Lack {
 // A Query is the cost of a run's queries of one shape.
 type Query struct {
 	sparkledger.QueryTotal
+	Name     string // its label, or else what stands for one
 	CallSite string
 	Cost     float64
 }

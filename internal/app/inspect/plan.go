@@ -14,11 +14,11 @@ const mostSteps = 50
 
 // A Plan is a query's steps, each before its inputs.
 type Plan struct {
-	QueryID         int64
-	Label, CallSite string
-	Duration        time.Duration
-	Steps           []Step
-	LeftOut         int
+	QueryID        int64
+	Name, CallSite string
+	Duration       time.Duration
+	Steps          []Step
+	LeftOut        int
 }
 
 // A Step is a node of a plan.
@@ -72,7 +72,7 @@ func (a *attempt) plan(q *sparkledger.Query, atFault int) *Plan {
 		}
 	}
 	first := max(min(atFault-mostSteps/4, len(q.Plan)-mostSteps), 0)
-	p := &Plan{QueryID: q.ID, Label: q.Label, CallSite: q.CallSite, Duration: q.Span.Duration(), LeftOut: max(len(q.Plan)-mostSteps, 0)}
+	p := &Plan{QueryID: q.ID, Name: nameOf(q), CallSite: q.CallSite, Duration: q.Span.Duration(), LeftOut: max(len(q.Plan)-mostSteps, 0)}
 	for i, node := range q.Plan[:min(first+mostSteps, len(q.Plan))] {
 		step := Step{Node: node, AtFault: i == atFault}
 		if node.Parent >= 0 {

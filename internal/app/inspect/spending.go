@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,12 +45,12 @@ func (a *attempt) spending() []Part {
 		workers, driver = driver, 0
 	}
 	var parts []Part
-	if slotTime := a.slotTime(); len(a.log.Stages) == 0 && (a.log.Pruned || a.log.Lacks(sparkledger.GapStages)) {
+	if !a.knowsTasks() {
 		parts = []Part{{Executors, workers + price(meter.Launch)}}
 	} else {
 		unused := a.price(meter.Quantity{MiBSeconds: meter.Sum(a.holds, meter.AllTime, meter.Executor).MiBSeconds * a.memory().unusedShare()})
 		work, rework := a.taskTime()
-		perSecond := (workers - unused) / max(slotTime, work+rework, 1e-9)
+		perSecond := (workers - unused) / max(a.slotTime(), work+rework, 1e-9)
 		parts = []Part{
 			{Work, work * perSecond},
 			{Waiting, max(workers-unused-(work+rework)*perSecond, 0) + price(meter.Launch)},
@@ -70,6 +72,9 @@ func (a *attempt) price(q meter.Quantity) float64 {
 	}
 	return a.rate.Cost(q.CoreSeconds, q.MiBSeconds)
 }
+
+// knowsTasks is false where missing stages would make their work pass for waiting.
+func (a *attempt) knowsTasks() bool { return !a.log.Pruned && !a.log.Lacks(sparkledger.GapStages) }
 
 // taskTime is the seconds of the tasks whose results were kept, and of those that were lost.
 func (a *attempt) taskTime() (work, rework float64) {
@@ -100,20 +105,22 @@ func (a *attempt) local() bool {
 	return len(a.log.Executors) == 0 && a.log.Manager() == sparkledger.Local
 }
 
+func (a *attempt) slots(cores int) float64 {
+	return float64(max(int64(cores)/max(a.log.Settings.Int("spark.task.cpus", 1), 1), 1))
+}
+
 func (a *attempt) tenures() (tenures []tenure) {
-	cpus := max(a.log.Settings.Int("spark.task.cpus", 1), 1)
-	slots := func(cores int) float64 { return float64(max(int64(cores)/cpus, 1)) }
 	if a.local() {
-		return []tenure{{a.log.Span(), slots(int(a.sizing.Driver.Cores)), 0}}
+		return []tenure{{a.log.Span(), a.slots(int(a.sizing.Driver.Cores)), 0}}
 	}
 	for i := range a.log.Executors {
 		e := &a.log.Executors[i]
-		tenures = append(tenures, tenure{meter.Lifetime(a.log, e), slots(e.Cores), 1})
+		tenures = append(tenures, tenure{meter.Lifetime(a.log, e), a.slots(e.Cores), 1})
 	}
 	for _, fold := range a.log.FoldedExecutors {
 		if span := fold.Span.Clip(a.log.Span()); span.Duration() > 0 {
 			executors := fold.Held.Seconds() / span.Duration().Seconds()
-			tenures = append(tenures, tenure{span, slots(fold.Cores) * executors, executors})
+			tenures = append(tenures, tenure{span, a.slots(fold.Cores) * executors, executors})
 		}
 	}
 	return tenures
@@ -130,12 +137,16 @@ func (a *attempt) slotTime() (seconds float64) {
 func (a *attempt) queries() []Query {
 	queries := make([]Query, len(a.log.QueryTotals))
 	for i, total := range a.log.QueryTotals {
-		queries[i] = Query{QueryTotal: total, Cost: total.Share * a.cost}
+		queries[i] = Query{QueryTotal: total, Name: cmp.Or(total.Label, "an unnamed query"), Cost: total.Share * a.cost}
 		if q := busiest(a.log, total.Shape); q != nil {
-			queries[i].CallSite = q.CallSite
+			queries[i].CallSite, queries[i].Name = q.CallSite, cmp.Or(total.Label, nameOf(q))
 		}
 	}
 	return queries
+}
+
+func nameOf(q *sparkledger.Query) string {
+	return cmp.Or(q.Label, q.CallSite, fmt.Sprint("SQL execution ", q.ID))
 }
 
 // busiest is the query of a shape that worked most, or nil if none has its plan.

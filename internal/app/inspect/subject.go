@@ -46,24 +46,28 @@ func titleOf(name string) string {
 	return name
 }
 
-func jobSubject(job *report.Job, rows []*report.Run, actions []*report.Action) *Subject {
+func jobSubject(r *report.Report, job *report.Job, rows []*report.Run, actions []*report.Action) *Subject {
 	s := &Subject{
 		Job: job, Rows: rows, Cost: job.Cost(), Saving: job.Saving.Cost(), SavingUnknown: job.SavingUnknown(),
 		NotAssessed: rows[len(rows)-1].NotAssessed, Trail: job.Trail,
 	}
+	if i := slices.IndexFunc(r.Fixed, func(f *report.Resolved) bool { return f.Job == job }); i >= 0 {
+		s.Fixed = r.Fixed[i]
+	}
 	for _, a := range actions {
+		finding := a.Finding
+		finding.Settings = a.Settings
 		s.Actions = append(s.Actions, &Action{
-			Finding: a.Finding, Title: a.Title, State: a.State, Saving: a.Saving.Cost(), PerYear: a.PerYear,
+			Finding: finding, Title: a.Title, State: a.State, Saving: a.Saving.Cost(), PerYear: a.PerYear,
 			Lines: a.ConfLines(), Runs: a.Affected.Runs, Example: a.Example, Link: a.Link,
 		})
-		s.Actions[len(s.Actions)-1].Settings = a.Settings
 	}
 	s.sortActions()
 	return s
 }
 
 func (s *Subject) sortActions() {
-	closed := func(a *Action) int { return map[bool]int{true: 1}[a.State != report.Open] }
+	closed := func(a *Action) int { return slices.Index([]report.State{report.Snoozed, report.Stopped}, a.State) }
 	slices.SortStableFunc(s.Actions, func(a, b *Action) int { return cmp.Or(closed(a)-closed(b), cmp.Compare(b.Saving, a.Saving)) })
 }
 

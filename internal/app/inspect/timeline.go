@@ -24,6 +24,7 @@ type Timeline struct {
 	// Held and Busy are the mean number of task slots in each step. Busy is nil if
 	// the stages are unknown.
 	Held, Busy    []float64
+	Filled        float64 // the part of the slots' time that tasks took
 	MostExecutors int
 
 	Stages      []StageBar
@@ -70,8 +71,11 @@ func (a *attempt) timeline(atFault map[int]bool) *Timeline {
 		t.spread(executors, a.stretch(held.Span), held.executors)
 	}
 	t.MostExecutors = int(slices.Max(executors) + 0.5)
-	if len(a.log.Stages) > 0 {
+	if a.knowsTasks() {
 		a.addWork(t)
+		if work, rework := a.taskTime(); work+rework > 0 {
+			t.Filled = (work + rework) / max(a.slotTime(), work+rework)
+		}
 	}
 	a.addStages(t, atFault)
 	a.addCaches(t)
@@ -85,47 +89,58 @@ func (a *attempt) stretch(span sparkledger.Span) Stretch {
 	return Stretch{from, min(max(span.End.Sub(a.log.Start), from), whole)}
 }
 
-// spread raises the steps that a stretch covers, each by its part of the height.
-func (t *Timeline) spread(steps []float64, s Stretch, height float64) {
+// each visits the steps that a stretch covers, with the part of each that it does.
+func (t *Timeline) each(s Stretch, visit func(step int, part float64)) {
 	from, to := moments*s.From.Seconds()/t.Duration.Seconds(), moments*s.To.Seconds()/t.Duration.Seconds()
-	for i := int(from); i < moments && float64(i) < to; i++ {
-		steps[i] += height * (min(to, float64(i+1)) - max(from, float64(i)))
+	for i := int(from); i < moments && max(from, float64(i)) < to; i++ {
+		visit(i, min(to, float64(i+1))-max(from, float64(i)))
 	}
 }
 
+func (t *Timeline) spread(steps []float64, s Stretch, height float64) {
+	t.each(s, func(i int, part float64) { steps[i] += height * part })
+}
+
 // addWork spreads each stage's task time over its span, since single tasks are not
-// stored. A task that its stage waited for is set apart, so that the tail shows.
+// stored. It goes to the executors that were not idle, and a task that its stage
+// waited for is set apart, so that the tail shows.
 func (a *attempt) addWork(t *Timeline) {
 	t.Busy = make([]float64, moments)
-	add := func(s Stretch, work time.Duration) {
-		if s.To > s.From {
-			t.spread(t.Busy, s, work.Seconds()/(s.To-s.From).Seconds())
+	awake := slices.Clone(t.Held)
+	for i := range a.log.Executors {
+		for _, idle := range a.log.Executors[i].Idle {
+			t.spread(awake, a.stretch(idle), -a.slots(a.log.Executors[i].Cores))
 		}
 	}
-	slots := slices.Max(t.Held)
+	add := func(s Stretch, work time.Duration, room []float64) {
+		var total float64
+		t.each(s, func(i int, part float64) { total += part * max(room[i], 1e-6) })
+		t.each(s, func(i int, part float64) {
+			t.Busy[i] += moments * work.Seconds() / t.Duration.Seconds() * part * max(room[i], 1e-6) / total
+		})
+	}
+	slots, even := slices.Max(t.Held), slices.Repeat([]float64{1}, moments)
 	for i := range a.log.Stages {
 		s := &a.log.Stages[i]
 		span, work := a.stretch(sparkledger.Span{Start: cmp.Or(s.FirstTask, s.Start), End: cmp.Or(s.LastTask, s.End)}), s.TaskTime+s.FailedTime
 		if s.Folded == 0 && s.FailedTasks == 0 && s.Succeeded > 1 && !s.Slowest.Start.IsZero() && s.Slowest.Time > 2*s.MedianTime {
 			slowest := a.stretch(sparkledger.Span{Start: s.Slowest.Start, End: s.Slowest.Start.Add(s.Slowest.Time)})
-			add(slowest, s.Slowest.Time)
+			add(slowest, s.Slowest.Time, even)
 			work -= s.Slowest.Time
 			if slowest.To >= span.To-(span.To-span.From)/20 {
 				rest := time.Duration(float64(work) / max(min(slots-1, float64(s.Succeeded-1)), 1))
 				span.To = min(span.To, max(span.From+rest, slowest.From))
 			}
 		}
-		add(span, work)
+		add(span, work, awake)
 	}
 	var carried float64 // what the slots of a step could not have done, they did later
-	for i := range t.Busy {
-		wanted := t.Busy[i] + carried
-		if t.Busy[i] > 0 {
-			t.Busy[i] = min(wanted, t.Held[i])
-			carried = wanted - t.Busy[i]
-		} else {
+	for i, work := range t.Busy {
+		if work == 0 {
 			carried = 0
 		}
+		t.Busy[i] = max(min(work+carried, awake[i]), 0)
+		carried += work - t.Busy[i]
 	}
 }
 

@@ -51,8 +51,11 @@ func (a *attempt) curve(executors int) *Curve {
 		return nil
 	}
 	c := &Curve{Executors: executors, Rough: predictions[0].Rough}
-	for _, p := range predictions {
+	for i, p := range predictions {
 		c.Options = append(c.Options, Option{p, a.cost * p.CostRatio})
+		if i > 0 && p.Executors > executors && p.TimeRatio > 0.98*predictions[i-1].TimeRatio {
+			break // more executors would only cost more
+		}
 	}
 	return c
 }

@@ -1,11 +1,14 @@
 package report
 
 import (
+	"context"
 	"slices"
 
 	"sparkledger"
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/meter"
+	"sparkledger/rules"
+	"sparkledger/store"
 )
 
 // JobsOf names the jobs that an application is charged to. Only a gateway has
@@ -31,3 +34,9 @@ func (l *Ledger) Cluster(name string) sparkledger.Cluster {
 
 // RunJSON is a run as WriteJSON encodes it.
 func (r *Report) RunJSON(run *Run) any { return run.json(r.Generated.Location()) }
+
+// Link is the page of a run, or of one of its stages, on the History Server; empty if that is unknown.
+func (l *Ledger) Link(ctx context.Context, db *store.Store, run *Run, stage *rules.StageRef) (string, error) {
+	server, err := (&jobAnalysis{Ledger: l, db: db, job: run.Job}).serverOf(ctx, run)
+	return link(server, run, stage), err
+}

@@ -8,6 +8,9 @@ import (
 	"sparkledger/rules"
 )
 
+// Rough goes with what the simulator says of a run that it could not reproduce.
+const Rough = "That is rough, since the run could not be replayed closely."
+
 // Place names where a finding lies in words that the job's author knows, or is empty.
 func Place(f rules.Finding) string {
 	var parts []string
@@ -54,7 +57,7 @@ func Doubt(f rules.Finding, saving float64, money func(float64) string) string {
 		sentences = append(sentences, "It may be from "+money(saving*f.Low/f.Share)+" to "+money(saving*f.High/f.Share)+".")
 	}
 	if saving > 0 && f.Rough {
-		sentences = append(sentences, "The figure is rough, since the run could not be replayed closely.")
+		sentences = append(sentences, Rough)
 	}
 	return strings.Join(sentences, " ")
 }
