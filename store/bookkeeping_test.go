@@ -62,3 +62,35 @@ func TestSentMail(t *testing.T) {
 		expect.Equal(t, sent, want)
 	}
 }
+
+func TestAFailureGoesOnceAnySourceGivesTheAttempt(t *testing.T) {
+	const id = "application_17_0001"
+	s := newStore(t)
+	unread := func() (keys []string) {
+		fetches, err := s.UnreadFetches(t.Context())
+		expect.NoError(t, err)
+		return convert(fetches, func(f Fetch) string { return f.Key })
+	}
+	for _, fetch := range []Fetch{
+		{Key: id + "/2", AppStart: monday}, {Key: "/logs/" + id + "_2.zstd.inprogress"}, {Key: "s3://logs/eventlog_v2_" + id + "_2/"},
+		{Key: "renamed.zip", AppID: id, Attempt: "2"}, {Key: id + "/1"},
+		{Source: "another of its id", Key: id + "/2", AppStart: atHour(500)},
+	} {
+		fetch.Cluster, fetch.At, fetch.Error = "prod", atHour(2), "404"
+		expect.NoError(t, s.SaveFetch(t.Context(), fetch))
+	}
+	putOff := Fetch{Cluster: "prod", Key: "stream", At: atHour(9), Unread: sparkledger.Span{Start: atHour(1), End: atHour(9)}}
+	expect.NoError(t, s.SaveFetch(t.Context(), putOff))
+
+	run, stream := hourRun(id, monday), hourRun("stream", monday)
+	run.Attempt, run.Complete, stream.Complete = "2", false, false
+	expect.NoError(t, s.SaveRun(t.Context(), "prod", stream, Fetch{At: atHour(1)}))
+	expect.NoError(t, s.SaveRun(t.Context(), "archive", run, Fetch{At: atHour(1)}))
+	expect.Equal(t, len(unread()), 7) // those parts were read before the failures
+
+	expect.NoError(t, s.SaveRun(t.Context(), "archive", run, Fetch{At: atHour(3)}))
+	expect.Equal(t, unread(), []string{id + "/1", "stream", id + "/2"})
+	failed, err := s.FailedFetches(t.Context())
+	expect.NoError(t, err)
+	expect.Equal(t, len(failed), 2)
+}

@@ -74,7 +74,7 @@ func (s *Store) resaveApplication(ctx context.Context, q *session, row int64, cl
 		if err := s.readLegacy(ctx, q, id, t); err != nil {
 			return err
 		}
-		t.Failed = t.Failed && !endedByCancelling(t.Stages)
+		t.Failed = t.Failed && !endedByCancelling(t.Run)
 		redigest(t.Run)
 		if err := t.encode(); err != nil {
 			return err
@@ -121,11 +121,9 @@ func (s *Store) readLegacy(ctx context.Context, q *session, id int64, t *attempt
 		Stages    []sparkledger.Stage
 		Caches    []sparkledger.Cache
 	}
-	if err := decompressInto(&detail, compressed); err != nil {
-		return err
-	}
-	if len(detail.Executors) != len(t.Executors) {
-		return errMismatch
+	// A damaged detail must not lock the user out of every cost.
+	if t.Pruned = decompressInto(&detail, compressed) != nil || len(detail.Executors) != len(t.Executors); t.Pruned {
+		return nil
 	}
 	t.Stages, t.Caches = detail.Stages, detail.Caches
 	for i, stored := range detail.Executors {
@@ -135,17 +133,24 @@ func (s *Store) readLegacy(ctx context.Context, q *session, id int64, t *attempt
 	return nil
 }
 
-// endedByCancelling reports whether the last stage to end was cancelled, and the
-// last one that was not had no failure. Format 1 called such a run failed.
-func endedByCancelling(stages []sparkledger.Stage) bool {
-	stages = slices.Clone(stages)
+// endedByCancelling tells from its stages whether a run that format 1 called failed
+// only had its last job cancelled.
+func endedByCancelling(run *sparkledger.Run) bool {
+	if run.Lacks(sparkledger.GapStages) || len(run.Stages) == 0 {
+		return false
+	}
+	// A job fails by way of a stage, and only Spark 4 logs an exit code.
+	if !slices.ContainsFunc(run.Stages, func(s sparkledger.Stage) bool { return s.Failure != "" }) {
+		return !run.SparkAtLeast(4, 0)
+	}
+	stages := slices.Clone(run.Stages)
 	slices.SortStableFunc(stages, func(a, b sparkledger.Stage) int { return a.End.Compare(b.End) })
 	for i, stage := range slices.Backward(stages) {
 		if !failure.Cancelled(stage.Failure) {
 			return i < len(stages)-1 && stage.Failure == ""
 		}
 	}
-	return len(stages) > 0
+	return true
 }
 
 // redigest drops the free text that format 1 kept, and with it any secret.

@@ -65,3 +65,36 @@ func TestBackup(t *testing.T) {
 	expect.Error(t, s.Backup(t.Context(), path), "in use")
 	expect.Error(t, s.Backup(t.Context(), filepath.Join(folder, "missing", "copy.db")), "backup to")
 }
+
+func TestABackupReplacesNothingThatWouldBeLost(t *testing.T) {
+	backupOf := func(fill func(*Store)) string {
+		other, path := newStore(t), filepath.Join(t.TempDir(), "target")
+		fill(other)
+		expect.NoError(t, other.Backup(t.Context(), path))
+		return path
+	}
+	notes := filepath.Join(t.TempDir(), "notes.txt")
+	expect.NoError(t, os.WriteFile(notes, []byte("my notes"), 0o644))
+	s := newStore(t)
+	save(t, s, "prod", hourRun("app", monday))
+	for want, path := range map[string]string{
+		"no sparkledger database;": notes,
+		"no sparkledger database":  foreignDatabase(t, "CREATE TABLE contacts (name)"),
+		"newer":                    foreignDatabase(t, fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
+		"holds 1 attempt that":     backupOf(func(o *Store) { save(t, o, "prod", hourRun("app", monday), hourRun("app", atHour(5))) }),
+		"holds 1 YARN application": backupOf(func(o *Store) { accountOf("prod", 0, 1)(t, o) }),
+	} {
+		before, err := os.ReadFile(path)
+		expect.NoError(t, err)
+		expect.Error(t, s.Backup(t.Context(), path), want)
+		after, err := os.ReadFile(path)
+		expect.NoError(t, err)
+		files, err := os.ReadDir(filepath.Dir(path))
+		expect.NoError(t, err)
+		expect.Equal(t, []any{after, len(files)}, []any{before, 1})
+	}
+	expect.Error(t, s.Backup(t.Context(), t.TempDir()), "not a file")
+
+	expect.NoError(t, os.WriteFile(notes, nil, 0o644)) // as mktemp leaves it
+	expect.NoError(t, s.Backup(t.Context(), notes))
+}

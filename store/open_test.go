@@ -40,20 +40,21 @@ func TestWhatIsMissingIsNamedSo(t *testing.T) {
 	}
 }
 
+func foreignDatabase(t *testing.T, script string) string {
+	path := filepath.Join(t.TempDir(), "test.db")
+	db, err := sql.Open("sqlite", path)
+	expect.NoError(t, err)
+	_, err = db.Exec(script)
+	expect.NoError(t, errors.Join(err, db.Close()))
+	return path
+}
+
 func TestAFileThatIsNotOursIsRefusedUntouched(t *testing.T) {
-	database := func(script string) string {
-		path := filepath.Join(t.TempDir(), "test.db")
-		db, err := sql.Open("sqlite", path)
-		expect.NoError(t, err)
-		_, err = db.Exec(script)
-		expect.NoError(t, errors.Join(err, db.Close()))
-		return path
-	}
 	text := filepath.Join(t.TempDir(), "sparkledger.toml")
 	expect.NoError(t, os.WriteFile(text, []byte("currency = \"USD\"\n"), 0o644))
 	for want, path := range map[string]string{
-		"version 99, newer than this program's": database(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
-		"another program's database":            database("CREATE TABLE contacts (name)"),
+		"version 99, newer than this program's": foreignDatabase(t, fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
+		"another program's database":            foreignDatabase(t, "CREATE TABLE contacts (name)"),
 		"not a database":                        text,
 	} {
 		before, err := os.ReadFile(path)

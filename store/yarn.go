@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"reflect"
 	"strings"
 
 	"sparkledger"
@@ -37,12 +38,16 @@ func (s *Store) saveAccount(ctx context.Context, q *session, cluster string, acc
 			return err
 		}
 	}
+	known := app.Cluster
 	app.seenOn(cluster, app.YARN == nil)
 	if app.YARN != nil {
 		account = mergeAccounts(account, *app.YARN)
 	}
 	if account.End.Before(account.Start) {
 		account.End = account.Start
+	}
+	if reflect.DeepEqual(app.YARN, &account) && app.Cluster == known {
+		return nil // each crawl lists most applications again
 	}
 	app.YARN = &account
 	err = q.exec(ctx, `REPLACE INTO yarn_account VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
