@@ -31,7 +31,7 @@ func WriteWorkbook(w io.Writer, r *report.Report, detailFile string) error {
 		b.jobNumber[job] = i + 1
 		b.manyClusters = b.manyClusters || job.Cluster != r.Jobs[0].Cluster
 	}
-	for _, write := range []func(){b.summary, b.actions, b.teams, b.jobs, b.fixed, b.trend, b.runs, b.rates, b.checks, b.about} {
+	for _, write := range []func(){b.summary, b.actions, b.teams, b.jobs, b.queries, b.tables, b.fixed, b.trend, b.runs, b.rates, b.checks, b.about} {
 		write()
 	}
 	return b.book.Write(w)

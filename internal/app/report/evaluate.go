@@ -226,6 +226,7 @@ func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRe
 		for _, row := range a.rows[a.job.history[index].appKey] {
 			if row.Attempt == attempt.id {
 				row.take(verdict)
+				a.job.Work.divide(row, attempt.Run)
 			}
 		}
 	}

@@ -25,6 +25,9 @@ type jsonReport struct {
 	Actions         []jsonAction `json:"actions"`
 	Fixed           []jsonFix    `json:"fixed"`
 	Excluded        []Excluded   `json:"excluded"`
+
+	Queries []jsonQueryLine `json:"queries"`
+	Tables  []jsonTable     `json:"tables"`
 }
 
 type jsonPeriod struct {
@@ -171,6 +174,7 @@ func (r *Report) jsonHead() jsonReport {
 		PlaceholderRate: r.Placeholder(),
 		Period:          jsonPeriod{r.Period.Name(), r.Period.Start, r.Period.End, r.Period.State, list(r.Period.Reasons)},
 		Actions:         []jsonAction{}, Fixed: []jsonFix{}, Excluded: append([]Excluded{}, r.Checks.Excluded...),
+		Queries: r.jsonQueries(), Tables: r.jsonTables(),
 	}
 	for _, team := range r.Teams {
 		head.Teams = append(head.Teams, jsonTeam{team.Name, team.CostCentre, known(hasData, team.Cost()), team.Budget})

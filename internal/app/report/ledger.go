@@ -75,6 +75,7 @@ func BuildFrom(ctx context.Context, db *store.Store, records Records, cfg *confi
 	if err := l.evaluateAll(ctx, db); err != nil {
 		return nil, err
 	}
+	l.relateJobs()
 	return l, nil
 }
 

@@ -71,6 +71,7 @@ type Job struct {
 	Tally
 	Before Tally   `json:"before"` // in the previous period, without failures and savings
 	Trail  []Point `json:"trail"`
+	Work   Work    `json:"work"`
 	Page   string  `json:"-"` // its place on its team's page, from the period's folder; empty if it has none
 
 	runs    []*Run

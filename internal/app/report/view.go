@@ -54,6 +54,7 @@ func (l *Ledger) Report(team string) *Report {
 	l.addJobs(r)
 	l.addTeams(r)
 	r.addActions(l.config.Actions.Minimum)
+	l.addWriters(r)
 	r.addUnassigned()
 	r.addRates()
 	r.Checks = l.checks(r, clusters)
