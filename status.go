@@ -31,7 +31,7 @@ func (r Record) Status(run *Run) Status {
 	if run == nil {
 		run = last
 	}
-	if r.YARN != nil && r.YARN.Finished {
+	if r.YARN != nil {
 		switch r.YARN.FinalStatus {
 		case "FAILED":
 			return Failed

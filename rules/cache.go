@@ -4,231 +4,173 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"sort"
+	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/simulate"
 )
 
-// A cacheLife is a cache with the stages that filled and read it.
-type cacheLife struct {
-	*sparkledger.Cache
-	stages []*sparkledger.Stage // the first fills it
-	reads  int
-}
+var cache = Rule{Name: "cache", Title: "A cache that does not pay", check: checkCache, needs: []sparkledger.Gap{sparkledger.GapCaches, sparkledger.GapStages}}
 
-func checkCache(r *review) outcome {
-	if unknown, ok := r.lacks(sparkledger.GapCaches, sparkledger.GapStages); ok || len(r.run.Caches) == 0 {
-		return unknown
+func checkCache(p *pass) outcome {
+	if len(p.Run.Caches) == 0 {
+		return outcome{}
 	}
-	// A run that was cut short might have read its caches later.
-	ended := r.finished()
-	var fixes []fix
-	for _, c := range r.cacheLives() {
-		if ended && c.reads <= 1 {
-			fixes = append(fixes, r.neverRereadFix(c))
-		} else if f, ok := r.doesNotFitFix(c); ok {
-			fixes = append(fixes, f)
-		} else if f, ok := r.heldFix(c); ok && ended {
-			fixes = append(fixes, f)
+	var found []candidate
+	var later stageTotals
+	counted := map[*sparkledger.Stage]bool{}
+	for _, c := range p.CacheLives() {
+		// A run that was cut short might have read its caches later.
+		settled := p.Finished() || !c.Released.IsZero() && !p.Status.IsFailure()
+		if f, ok := p.neverReread(c); ok && settled {
+			if counted[c.Stages[0]] {
+				f.edits, f.low, f.high = nil, nil, nil
+			}
+			found, counted[c.Stages[0]] = append(found, f), true
+		} else if f, ok := p.doesNotFit(c, counted); ok {
+			found = append(found, f)
+		} else if f, ok := p.held(c, &later); ok && settled {
+			found = append(found, f)
 		}
 	}
 	switch {
-	case len(fixes) > 0:
-		return flagged(oneOfEachKind(fixes)...)
-	case !ended:
+	case len(found) > 0:
+		return flagged(together(found, "cache", 0)...)
+	case !p.Finished():
 		return notAssessed("the run did not finish, so later reads of its caches are unknown", "")
-	case !logsBlocks(r.run):
+	case !analysis.LogsBlocks(p.Conf):
 		return outcome{unknown: &NotAssessed{Kind: "does-not-fit", Reason: "evictions of cached blocks were not logged", Setting: settingBlockUpdates}}
 	}
 	return outcome{}
 }
 
-func (r *review) cacheLives() []cacheLife {
-	firstAttempts := map[int]*sparkledger.Stage{}
-	for i := range slices.Backward(r.run.Stages) {
-		firstAttempts[r.run.Stages[i].ID] = &r.run.Stages[i]
+func (p *pass) atCache(kind string, c analysis.CacheLife, stage *sparkledger.Stage) (f candidate) {
+	if f.inStage(p, stage); c.Node.Node != nil {
+		f.at(p, c.Node)
+		f.Stage = &StageRef{ID: stage.ID, Attempt: stage.Attempt}
 	}
-	var lives []cacheLife
-	for i := range r.run.Caches {
-		c := cacheLife{Cache: &r.run.Caches[i]}
-		for _, use := range c.Uses {
-			stage := firstAttempts[use.Stage]
-			if stage == nil || slices.Contains(c.stages, stage) {
-				continue
-			}
-			c.stages = append(c.stages, stage)
-			// Adaptive execution fills a cache in a stage of its own, which reads
-			// nothing. An RDD action on the cache itself does read it.
-			if use.Readers > 0 || !stage.SQL {
-				c.reads += max(use.Readers, 1)
-			}
-		}
-		// A local checkpoint is stored like a cache, but is there to cut the lineage.
-		if len(c.stages) > 0 && !strings.Contains(strings.ToLower(c.CallSite), "checkpoint") {
-			lives = append(lives, c)
-		}
-	}
-	return lives
-}
-
-// size is measured where blocks were logged. Else it is estimated from a later
-// stage, for which reading the cache counts as input. It is zero if unknown.
-func (c cacheLife) size() int64 {
-	if stored := c.PeakMemoryBytes + c.PeakDiskBytes; stored > 0 && c.Evictions == 0 && !c.partlyStored() {
-		return stored
-	}
-	var size int64
-	for _, stage := range c.stages[1:] {
-		if stage.Tasks == c.Partitions && stage.ShuffleReadBytes == 0 {
-			// Tasks that compute their partition again may read nothing.
-			size = max(size, cmp.Or(stage.MedianBytes, stage.Largest.Bytes)*int64(c.Partitions))
-		}
-	}
-	return max(size, c.PeakMemoryBytes+c.PeakDiskBytes)
-}
-
-// partlyStored reports whether some partitions were computed but never stored.
-func (c cacheLife) partlyStored() bool {
-	return c.StoredPartitions < min(c.Partitions, c.stages[0].Succeeded)
-}
-
-func (c cacheLife) String() string {
-	size := "size not logged"
-	if n := c.size(); n > 0 {
-		size = "about " + bytesText(n)
-	}
-	return fmt.Sprintf(`The cache behind "%s" (RDD %d, %s)`, c.site(), c.RDD, size)
-}
-
-// site is where the cached data is defined or first used: Spark does not log
-// the call to persist. PySpark's RDDs name only a line of Spark itself.
-func (c cacheLife) site() string {
-	if c.CallSite == "" || strings.Contains(c.CallSite, "PythonRDD.scala") {
-		return c.stages[0].Name
-	}
-	return c.CallSite
-}
-
-func (r *review) neverRereadFix(c cacheLife) fix {
-	filler := c.stages[0]
-	f := fix{Finding: Finding{
-		Kind:     "never-reread",
-		Evidence: fmt.Sprintf("%v was filled in stage %d and used only once, so nothing was spared a second computation.", c, filler.ID),
-		Advice:   fmt.Sprintf(`Remove the persist() or cache() behind "%s".`, c.site()),
-		Stage:    refer(filler),
-	}}
-	if !r.explainedStages[filler] {
-		size := cmp.Or(c.size(), dataOf(filler))
-		f.saves, f.stages = r.lessWork(filler, min(storeTime(size), filler.TaskTime/2)), []*sparkledger.Stage{filler}
-	}
-	f.Method = fmt.Sprintf("Storing a cache is taken to move %s a second, and to be at most half of a stage: %v.", bytesText(storedBytesPerSecond), f.saves)
-	if c.size() == 0 {
-		f.Method += fmt.Sprintf(" Its size is unknown, so the %s that the stage handled stand in; %s would measure it.", bytesText(dataOf(filler)), settingBlockUpdates)
+	f.Kind, f.Table, f.Facts = kind, cmp.Or(f.Table, c.Name), map[string]float64{"reads": float64(c.Reads)}
+	if size := c.Size(); size > 0 {
+		f.Facts["cache_bytes"] = float64(size)
 	}
 	return f
 }
 
-// missingShare is the part of a cache that memory did not hold.
-func (r *review) missingShare(c cacheLife) float64 {
-	switch {
-	case !c.UsesMemory || len(c.stages) < 2:
-		return 0
-	case !logsBlocks(r.run):
-		// Without block updates, only a cache larger than the whole pool is sure not to fit.
-		pool := int64(r.atOnce(c.stages[1].Span())) * r.storageBytes()
-		if pool == 0 {
-			return 0
-		}
-		return max(1-ratio(pool, max(c.size(), 1)), 0)
-	case c.UsesDisk:
-		return min(ratio(c.PeakDiskBytes, c.size()), 1)
+func (p *pass) neverReread(c analysis.CacheLife) (f candidate, ok bool) {
+	filler, counted := c.Stages[0], c.Reads == 2 && p.onlyCountedOnce(c)
+	if c.Reads > 1 && !counted {
+		return f, false
 	}
-	unstored := min(c.Partitions, c.stages[0].Succeeded) - c.StoredPartitions
-	return min(ratio(max(unstored, 0), c.Partitions)+ratio(c.Restores, c.Partitions*(len(c.stages)-1)), 1)
+	f = p.atCache("never-reread", c, filler)
+	f.Evidence = fmt.Sprintf("%s was filled in %s and used only once, so nothing was spared a second computation.", p.CacheText(c), p.Where(filler))
+	f.Advice = "Remove " + p.CacheName(c) + ": take out its persist() or cache() call."
+	if counted {
+		f.Evidence = fmt.Sprintf("%s was filled in %s, counted, and then read once. Reading its source again is cheaper than building it.", p.CacheText(c), p.Where(filler))
+	}
+	if c.Node.Node != nil {
+		share := p.ShareOf(filler, func(step analysis.Step) float64 { return oneIf(step.Fills && step.Node == c.Node.Node) })
+		f.seconds = share * filler.TaskTime.Seconds()
+		f.less(filler, share)
+		f.Evidence += fmt.Sprintf(" Building it took about %s of task time.", words.Time(analysis.Scale(filler.TaskTime, share)))
+		f.Method = "Building a cache encodes every column of every row. Its part of the stage is estimated from those, against the stage's other steps."
+		return f, true
+	}
+	size := cmp.Or(c.Size(), analysis.DataOf(filler))
+	storing := min(analysis.StoreTime(size), filler.TaskTime/2)
+	f.seconds, f.stages = storing.Seconds(), []*sparkledger.Stage{filler}
+	f.certainly(simulate.LessWork(filler, storing))
+	f.Method = fmt.Sprintf("Storing a cache is taken to move %s a second, and to be at most half of a stage.", words.Bytes(analysis.StoredBytesPerSecond))
+	if c.Size() == 0 {
+		f.Method += fmt.Sprintf(" Its size is unknown, so the %s that the stage handled stand in; %s would measure it.", words.Bytes(size), settingBlockUpdates)
+	}
+	return f, true
 }
 
-func (r *review) storageBytes() int64 {
-	if len(r.run.Executors) == 0 {
-		return 0
+// onlyCountedOnce reports whether one of a cache's two reads only counts its rows, and
+// its source is so cheap that computing it twice costs less than building the cache.
+func (p *pass) onlyCountedOnce(c analysis.CacheLife) bool {
+	if c.Node.Node == nil || !slices.ContainsFunc(c.Stages, p.OnlyCounts) {
+		return false
 	}
-	return r.run.Executors[0].StorageBytes + r.executor.OffHeapMiB*mib
+	source := c.Node.Down()
+	return 2*analysis.SubtreeWeight(source) < analysis.CacheWeight(source.RowsOut(), analysis.Columns(source)) && len(source.Tables()) > 0
 }
 
-func (r *review) doesNotFitFix(c cacheLife) (fix, bool) {
-	missing := r.missingShare(c)
-	if missing < r.limits.Cache.MissingShare {
-		return fix{}, false
+func (p *pass) doesNotFit(c analysis.CacheLife, counted map[*sparkledger.Stage]bool) (f candidate, ok bool) {
+	missing := p.MissingShare(c)
+	if missing < p.limits.Cache.MissingShare {
+		return f, false
 	}
-	f := fix{Finding: Finding{Kind: "does-not-fit", Stage: refer(c.stages[1])}}
+	f = p.atCache("does-not-fit", c, c.Stages[1])
+	f.Facts["missing_share"] = missing
 	if c.UsesDisk {
-		f.Evidence = fmt.Sprintf("%v does not fit in memory: %s of it was pushed to disk.", c, percent(missing))
-		f.Advice = fmt.Sprintf(`Keep only the columns and rows that are read again in the cache behind "%s", or persist it with StorageLevel.DISK_ONLY and leave the memory to the tasks.`, c.site())
+		f.Evidence = fmt.Sprintf("%s does not fit in memory: %s of it was pushed to disk.", p.CacheText(c), words.Percent(missing))
+		f.Advice = "Keep only the columns and rows that are read again in " + p.CacheName(c) + ", or persist it with StorageLevel.DISK_ONLY and leave the memory to the tasks."
 		f.Method = "Nothing is computed twice, so no saving is claimed."
 		return f, true
 	}
-	for _, stage := range c.stages[1:] {
-		if !r.explainedStages[stage] {
-			recomputing := min(scale(c.stages[0].TaskTime, missing), stage.TaskTime)
-			f.saves = f.saves.plus(r.lessWork(stage, max(recomputing-storeTime(c.size()), 0)))
+	reading := analysis.StoreTime(c.Size())
+	for _, stage := range c.Stages[1:] {
+		if !counted[stage] {
+			spared := max(min(analysis.Scale(c.Stages[0].TaskTime, missing), stage.TaskTime)-reading, 0)
+			f.certainly(simulate.LessWork(stage, spared))
+			f.seconds, counted[stage] = f.seconds+spared.Seconds(), true
 		}
 	}
-	f.stages = c.stages
-	f.Evidence = fmt.Sprintf("%v does not fit in memory: about %s of it was computed again in each of %s.", c, percent(missing), count(len(c.stages)-1, "later stage"))
-	f.Advice = fmt.Sprintf(`Persist the data behind "%s" with StorageLevel.DISK_ONLY instead of in memory only, so that each partition is computed once; or cache fewer columns and rows.`, c.site())
-	f.Method = fmt.Sprintf("Each later stage is spared that part of the first computation, and reads the cache from disk at %s a second instead: %v.",
-		bytesText(storedBytesPerSecond), f.saves)
+	f.stages = c.Stages
+	f.Evidence = fmt.Sprintf("%s does not fit in memory: about %s of it was computed again in each of %s.", p.CacheText(c), words.Percent(missing), words.Count(len(c.Stages)-1, "later stage"))
+	f.Advice = "Persist " + p.CacheName(c) + " with StorageLevel.DISK_ONLY instead of in memory only, so that each partition is computed once; or cache fewer columns and rows."
+	f.Method = fmt.Sprintf("Each later stage is spared that part of the first computation, and reads the cache from disk at %s a second instead.", words.Bytes(analysis.StoredBytesPerSecond))
 	return f, true
 }
 
-func (r *review) heldFix(c cacheLife) (fix, bool) {
-	last := slices.MaxFunc(c.stages, func(a, b *sparkledger.Stage) int { return a.End.Compare(b.End) })
-	held := sparkledger.Span{Start: last.End, End: cmp.Or(c.Released, r.run.End)}
-	f := fix{Finding: Finding{Kind: "held", Stage: refer(last)}}
-	var working float64
-	for i := range r.run.Stages {
-		stage := &r.run.Stages[i]
-		working += ratio(stage.Span().Clip(held).Duration(), held.Duration())
-		if held.Contains(stage.Start) && !r.explainedStages[stage] {
-			f.saves = f.saves.plus(r.lessWork(stage, scale(spillTime(stage), min(ratio(c.size(), stage.MemorySpillBytes), 1))))
+// stageTotals answers for any span how long stages ran in it, and which of them spilled.
+type stageTotals struct {
+	ran     []time.Duration // by the stages before each
+	spilled []*sparkledger.Stage
+}
+
+func (t *stageTotals) within(run *sparkledger.Run, span sparkledger.Span) (ran time.Duration, spilled []*sparkledger.Stage) {
+	if t.ran == nil {
+		t.ran = make([]time.Duration, len(run.Stages)+1)
+		for i := range run.Stages {
+			if t.ran[i+1] = t.ran[i] + run.Stages[i].Span().Duration(); run.Stages[i].MemorySpillBytes > 0 {
+				t.spilled = append(t.spilled, &run.Stages[i])
+			}
 		}
 	}
-	if !c.UsesMemory || r.shareOfRun(held.Duration()) < r.limits.Cache.HeldShare || working < 0.5 {
-		return fix{}, false
+	from := func(at time.Time) int {
+		return sort.Search(len(run.Stages), func(i int) bool { return !run.Stages[i].Start.Before(at) })
 	}
-	f.Evidence = fmt.Sprintf("%v was last read in stage %d, then kept for %s (%s of the run) while other stages worked.",
-		c, last.ID, timeText(held.Duration()), percent(r.shareOfRun(held.Duration())))
-	f.Advice = fmt.Sprintf("Call unpersist() after %s.", stageText(last))
+	// Each spill is put down to one cache.
+	first := sort.Search(len(t.spilled), func(i int) bool { return !t.spilled[i].Start.Before(span.Start) })
+	last := max(sort.Search(len(t.spilled), func(i int) bool { return !t.spilled[i].Start.Before(span.End) }), first)
+	spilled = slices.Clone(t.spilled[first:last])
+	t.spilled = slices.Delete(t.spilled, first, last)
+	return t.ran[from(span.End)] - t.ran[from(span.Start)], spilled
+}
+
+func (p *pass) held(c analysis.CacheLife, later *stageTotals) (f candidate, ok bool) {
+	last := slices.MaxFunc(c.Stages, func(a, b *sparkledger.Stage) int { return a.End.Compare(b.End) })
+	held := sparkledger.Span{Start: last.End, End: cmp.Or(c.Released, p.Run.End)}
+	if !c.UsesMemory || p.ShareOfRun(held.Duration()) < p.limits.Cache.HeldShare {
+		return f, false
+	}
+	ran, spilled := later.within(p.Run, held)
+	if 2*ran < held.Duration() {
+		return f, false
+	}
+	f = p.atCache("held", c, last)
+	for _, stage := range spilled {
+		f.certainly(simulate.LessWork(stage, analysis.Scale(analysis.SpillTime(stage), min(analysis.Ratio(c.Size(), stage.MemorySpillBytes), 1))))
+	}
+	f.seconds, f.Facts["held_seconds"] = held.Duration().Seconds(), held.Duration().Seconds()
+	f.Evidence = fmt.Sprintf("%s was last read in stage %d, then kept for %s (%s of the run) while other stages worked.",
+		p.CacheText(c), last.ID, words.Time(held.Duration()), words.Percent(p.ShareOfRun(held.Duration())))
+	f.Advice = "Call unpersist() after " + p.Where(last) + "."
 	f.Method = "Only the spill of later stages counts, up to the cache's size. Otherwise the freed memory saves nothing until the executors are made smaller."
 	return f, true
-}
-
-// oneOfEachKind folds the findings of a job that caches in a loop, and counts
-// each stage's time once.
-func oneOfEachKind(fixes []fix) []fix {
-	slices.SortStableFunc(fixes, func(a, b fix) int { return cmp.Compare(b.saves.held, a.saves.held) })
-	var folded []fix
-	others := map[string]int{}
-	counted := map[*sparkledger.Stage]bool{}
-	for _, f := range fixes {
-		if slices.ContainsFunc(f.stages, func(s *sparkledger.Stage) bool { return counted[s] }) {
-			f.saves = timeSaved{}
-		}
-		for _, stage := range f.stages {
-			counted[stage] = true
-		}
-		i := slices.IndexFunc(folded, func(first fix) bool { return first.Kind == f.Kind })
-		if i < 0 {
-			folded = append(folded, f)
-			continue
-		}
-		others[f.Kind]++
-		folded[i].saves = folded[i].saves.plus(f.saves)
-		folded[i].stages = slices.Concat(folded[i].stages, f.stages)
-	}
-	for i := range folded {
-		if n := others[folded[i].Kind]; n > 0 {
-			folded[i].Evidence += fmt.Sprintf(" The same holds for %s.", count(n, "more cache"))
-		}
-	}
-	return folded
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/history/eventlog"
 	"sparkledger/rules"
 )
 
@@ -35,7 +36,7 @@ type fixture struct {
 
 func healthy() *fixture {
 	run := &sparkledger.Run{
-		AppID: "application_1_0001", Name: "orders", SparkVersion: "3.5.5", Start: at(0), End: at(1000), Complete: true,
+		AppID: "application_1_0001", Name: "orders", SparkVersion: "3.5.5", Start: at(0), End: at(1000), Complete: true, Decoder: eventlog.Decoder,
 		Settings: sparkledger.Settings{
 			"spark.master": "yarn", "spark.submit.deployMode": "cluster",
 			"spark.executor.memory": "8g", "spark.executor.cores": "2", "spark.sql.shuffle.partitions": "80",
@@ -46,6 +47,7 @@ func healthy() *fixture {
 		Stages: []sparkledger.Stage{evenStage(0, 0, 500), evenStage(1, 500, 1000)},
 	}
 	run.Stages[0].Files, run.Stages[0].InputBytes = true, 80*100*mib
+	run.Stages[0].ShuffleWriteBytes = 80 * 100 * mib
 	run.Stages[1].Shuffled, run.Stages[1].ShuffleReadBytes = true, 80*100*mib
 	f := &fixture{Run: run, cluster: sparkledger.Cluster{
 		Reported: sparkledger.Allocation{MinimumMiB: 1024, StepMiB: 1024, MaximumMiB: 32768},

@@ -7,37 +7,41 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/simulate"
+	"sparkledger/internal/tuning"
 )
+
+var gc = Rule{Name: "gc", Title: "Time lost to garbage collection", check: checkGC, needsToClear: []sparkledger.Gap{sparkledger.GapStages}}
 
 // healthyGCShare is what a JVM with enough heap still spends collecting.
 const healthyGCShare = 0.05
 
-func checkGC(r *review) outcome {
+func checkGC(p *pass) outcome {
 	var f fix
 	var collecting time.Duration
-	for _, stage := range r.unexplainedStages() {
-		if ratio(stage.GCTime, stage.TaskTime) >= r.limits.GC.TimeShare {
-			collecting += stage.GCTime
-			f.saves = f.saves.plus(r.lessWork(stage, min(stage.GCTime, stage.TaskTime)-scale(stage.TaskTime, healthyGCShare)))
-			f.stages = append(f.stages, stage)
-		}
+	f.stages = p.stagesWith(func(s *sparkledger.Stage) bool { return analysis.Ratio(s.GCTime, s.TaskTime) >= p.limits.GC.TimeShare })
+	for _, stage := range f.stages {
+		collecting += stage.GCTime
+		f.edits = append(f.edits, simulate.LessWork(stage, min(stage.GCTime, stage.TaskTime)-analysis.Scale(stage.TaskTime, healthyGCShare)))
 	}
-	share := ratio(collecting, r.totalTaskTime())
-	// A heap fault has its own finding, and its advice ends the collecting too.
-	if share < r.limits.GC.TimeShare || slices.ContainsFunc(r.faults, func(f *fault) bool { return f.cause.inHeap() }) {
-		return r.cleanUnless(sparkledger.GapStages)
+	share := analysis.Ratio(collecting, p.TaskTime)
+	// A full heap has its own finding, and its advice ends the collecting too.
+	if share < p.limits.GC.TimeShare || slices.ContainsFunc(p.Failures, func(f *analysis.Failure) bool { return f.Cause.InHeap() }) {
+		return outcome{}
 	}
 	stage := slices.MaxFunc(f.stages, func(a, b *sparkledger.Stage) int { return cmp.Compare(a.GCTime, b.GCTime) })
-	f.Stage = refer(stage)
+	f.inStage(p, stage)
 	f.Evidence = fmt.Sprintf("Garbage collection took %s of all task time; in %s it took %s of %s.",
-		percent(share), stageText(stage), timeText(stage.GCTime), timeText(stage.TaskTime))
-	f.Method = fmt.Sprintf("Collection above %s of task time is saved: %v.", percent(healthyGCShare), f.saves)
-	partitions := 2 * int64(stage.Tasks)
-	if f.Settings = r.morePartitions(stage, partitions); len(f.Settings) > 0 {
-		f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each task keeps less alive.%s", partitions, stage.Tasks, orInCode(f.Settings, partitions))
-	} else {
-		f.Settings, f.Advice = r.moreHeap(1.5)
-		f.Method += " The cost of the larger container is taken off."
+		words.Percent(share), p.Where(stage), words.Time(stage.GCTime), words.Time(stage.TaskTime))
+	f.Facts, f.lever = map[string]float64{"gc_share": share}, p.Platform.Larger
+	f.Method = fmt.Sprintf("Collection above %s of task time goes.", words.Percent(healthyGCShare))
+
+	f.Settings, f.Advice = p.MoreHeap(1.5)
+	if settings := p.MorePartitions(stage, 2*stage.Tasks); len(settings) > 0 {
+		f.fallbacks, f.Settings = []fallback{{f.Advice, f.Settings}}, settings
+		f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each task keeps less alive.%s", 2*stage.Tasks, stage.Tasks, tuning.OrInCode(settings, 2*stage.Tasks))
 	}
 	return flagged(f)
 }

@@ -2,74 +2,86 @@ package rules
 
 import (
 	"fmt"
-	"math"
+	"slices"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/tuning"
 )
 
-const ruleHeapOOM = "heap-oom"
-
-func checkHeapOOM(r *review) outcome {
-	fixes := r.driverFixes(ruleHeapOOM)
-	faults := r.open(cause.inHeap)
-	if len(faults) == 0 && len(fixes) == 0 {
-		return r.cleanUnless(sparkledger.GapExecutors, sparkledger.GapTasks)
-	}
-	if len(faults) > 0 {
-		var f Finding
-		if profile, view, ok := r.struckProfile(faults); ok {
-			heap := view.executor.HeapMiB
-			f.Evidence, f.Advice = view.heapEvidence(faults), view.resizeProfile(profile, "memory", heap, scale(heap, r.limits.HeapOOM.GrowthRatio))
-		} else {
-			f.Evidence = r.heapEvidence(faults)
-			f.Settings, f.Advice = r.moreHeap(r.limits.HeapOOM.GrowthRatio)
-		}
-		f.Advice += " More executors or nodes will not help, nor will more overhead: each task needs more heap."
-		fixes = append(fixes, r.undo(fix{Finding: f}, faults))
-	}
-	return flagged(fixes...)
+var heapOOM = Rule{
+	Name: "heap-oom", Title: "The Java heap ran out", check: checkHeapOOM,
+	needs: []sparkledger.Gap{sparkledger.GapPeaks}, needsToClear: []sparkledger.Gap{sparkledger.GapExecutors, sparkledger.GapTasks},
+	withoutLog: func(in Input) []fix { return driverHeapFixes(tuning.Driver{Record: in.Record, Cluster: in.Cluster}) },
 }
 
-func (r *review) heapEvidence(faults []*fault) string {
-	heap := r.executor.HeapMiB
-	if r.run.Manager() == sparkledger.Local {
-		heap = r.sizing.Driver.HeapMiB
+func (p *pass) driver() tuning.Driver {
+	return tuning.Driver{Record: p.Record, Run: p.Run, Cluster: p.Cluster, Size: p.Sizing.Driver}
+}
+
+func checkHeapOOM(p *pass) outcome {
+	fixes := driverHeapFixes(p.driver())
+	failures := p.open(failure.Cause.InHeap)
+	if len(failures) == 0 {
+		return flagged(fixes...)
 	}
-	if allCausedBy(faults, probableHeap) {
-		seen := "The heap of " + mibText(heap) + " was not measured at its fullest"
-		if peak := r.own.heapMiB; 2*peak >= heap {
-			seen = fmt.Sprintf("The heap was last seen at %d of %s", peak, mibText(heap))
+	const notMore = " More executors or nodes will not help, nor will more overhead: each task needs more heap."
+	f, growth := fix{inCode: "Cut the data into more partitions, so that each task holds less."}, p.limits.HeapOOM.GrowthRatio
+	if profile, view, ok := p.AsProfile(failures); ok {
+		heap := view.Executor.HeapMiB
+		f.Evidence, f.Advice = heapEvidence(view, failures), p.ResizeProfile(profile, view.Executor, "memory", heap, analysis.Scale(heap, growth))
+	} else {
+		f.Evidence = heapEvidence(p.Attempt, failures)
+		f.Settings, f.Advice = p.MoreHeap(growth)
+	}
+	f.Advice += notMore
+	if p.Platform.Larger != "" {
+		f.lever = p.Platform.Larger + notMore
+	}
+	if stages := analysis.StagesOf(failures); len(stages) > 0 && stages[0].Tasks == 1 && p.ShuffleInto(stages[0]).Has("single") {
+		f.Advice += " But first see why the query sends all its rows to one task, as a window without a partition does."
+	}
+	f.Facts = map[string]float64{"heap_mib": float64(p.Executor.HeapMiB)}
+	f.ending(p, failures)
+	return flagged(append(fixes, f)...)
+}
+
+func heapEvidence(a *analysis.Attempt, failures []*analysis.Failure) string {
+	heap := a.Executor.HeapMiB
+	if a.Run.Manager() == sparkledger.Local {
+		heap = a.Sizing.Driver.HeapMiB
+	}
+	if analysis.AllCausedBy(failures, failure.ProbableHeap) {
+		seen := "The heap of " + words.MiB(heap) + " was not measured at its fullest"
+		if peak := a.Own.HeapMiB; 2*peak >= heap {
+			seen = fmt.Sprintf("The heap was last seen at %d of %s", peak, words.MiB(heap))
 		}
-		return fmt.Sprintf("%s ended%s on the signal that the JVM sends itself when its heap runs out. %s. That is probably a heap fault; an OutOfMemoryError in the executor's own output would confirm it.",
-			count(len(faults), "executor"), inStage(faults), seen)
+		return fmt.Sprintf("%s ended%s on the signal that the JVM sends itself when its heap runs out. %s. So the heap probably ran out; an OutOfMemoryError in the executor's own output would confirm it.",
+			words.Count(len(failures), "executor"), a.During(failures), seen)
 	}
 	return fmt.Sprintf("The Java heap ran out %s%s. Each executor has %s of it, for %s at a time.",
-		count(len(faults), "time"), inStage(faults), mibText(heap), count(int(r.tasksEach()), "task"))
+		words.Count(len(failures), "time"), a.During(failures), words.MiB(heap), words.Count(a.TasksEach(), "task"))
 }
 
-// moreHeap gives each task growth times the heap: by a larger heap where the
-// cluster allows one, and else by fewer cores.
-func (r *review) moreHeap(growth float64) (map[string]string, string) {
-	if r.run.Manager() == sparkledger.Local {
-		heap := roundUp(scale(r.sizing.Driver.HeapMiB, growth), sizeStepMiB)
-		return map[string]string{keyDriverHeap: sparkSize(heap)}, fmt.Sprintf("Raise the heap to %s.", mibText(heap))
+func driverHeapFixes(driver tuning.Driver) []fix {
+	f := fix{Finding: Finding{Kind: "driver", Method: methodWasted}, wasted: true}
+	cause := analysis.DriverCause(driver.Record)
+	if run := driver.Run; run != nil && run.Failed && slices.ContainsFunc(run.Stages, func(s sparkledger.Stage) bool { return failure.OfDriver(s.Failure) == failure.Broadcast }) {
+		cause = failure.Broadcast
 	}
-	now := r.plan.executor
-	wanted := scale(now.HeapMiB, growth)
-	heap := max(r.grownHeap(wanted), now.HeapMiB)
-	settings := map[string]string{}
-	advice := fmt.Sprintf("The container is at the cluster's maximum of %s.", mibText(r.largestMiB()))
-	if heap > now.HeapMiB {
-		settings[keyHeap] = sparkSize(heap)
-		advice = fmt.Sprintf("Raise the heap from %d to %s%s.", now.HeapMiB, mibText(heap), r.inContainer(r.executorWith(settings)))
+	switch cause {
+	case failure.HeapFull:
+		f.Evidence = "The driver ran out of Java heap, and the application failed."
+		f.inCode = "Bring less data to the driver (collect, toPandas, a large broadcast)."
+	case failure.Broadcast:
+		f.Evidence = "The driver ran out of Java heap while it built a table to broadcast, and the application failed."
+		f.inCode = "Remove the broadcast hint from the large table, or lower " + sparkconf.BroadcastThreshold + "."
+	default:
+		return nil
 	}
-	if heap >= wanted {
-		return settings, advice
-	}
-	if now.Cores < 2 {
-		return settings, advice + " The cluster allows no more, so also cut the data into more partitions."
-	}
-	cores := max(math.Floor(now.Cores*ratio(heap, wanted)), 1)
-	settings[keyCores] = itoa(cores)
-	return settings, fmt.Sprintf("%s Run %s an executor instead of %.0f, so that fewer tasks share the heap.", advice, count(int(cores), "core"), now.Cores)
+	f.Advice, f.Settings = f.inCode+" Or double "+sparkconf.DriverHeap+". More executors will not help.", driver.MoreHeap()
+	return []fix{f}
 }

@@ -2,174 +2,181 @@ package rules
 
 import (
 	"fmt"
-	"math"
+	"sort"
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/simulate"
+	"sparkledger/internal/sparkconf"
 )
 
-const (
-	keyInstances        = "spark.executor.instances"
-	keyDynamic          = "spark.dynamicAllocation.enabled"
-	keyInitialExecutors = "spark.dynamicAllocation.initialExecutors"
-	keyMinExecutors     = "spark.dynamicAllocation.minExecutors"
-	keyMaxExecutors     = "spark.dynamicAllocation.maxExecutors"
-	keyIdleTimeout      = "spark.dynamicAllocation.executorIdleTimeout"
-	keyTracking         = "spark.dynamicAllocation.shuffleTracking.enabled"
-	keyShuffleHold      = "spark.dynamicAllocation.shuffleTracking.timeout"
-	keyService          = "spark.shuffle.service.enabled"
+var (
+	idle = Rule{
+		Name: "idle", Title: "Executors held without tasks", check: checkIdle, observe: noteFewestExecutors,
+		needs: []sparkledger.Gap{sparkledger.GapTasks, sparkledger.GapStages, sparkledger.GapRemovals},
+	}
 
-	// executorStart is paid for before a new executor takes its first task.
-	executorStart = 5 * time.Second
+	idleSlowdownRatio = declare("idle.slowdown_ratio", 1.2)
 )
 
-func checkIdle(r *review) outcome {
-	if unknown, ok := r.lacks(sparkledger.GapTasks, sparkledger.GapStages); ok {
-		return unknown
-	}
-	// A task that was still running has no end event, and would pass for idle time.
-	if !r.run.Complete {
-		return unfinished
-	}
-	if r.plan.wasted {
-		return outcome{}
-	}
-	timeout := r.idleTimeout()
-	kept := r.keptSpans()
-	idle, freed, _ := r.idleTime(timeout, kept)
-	held := r.heldSeconds(r.run.Span())
-	if ratio(freed, held) < r.limits.Idle.IdleShare {
-		return outcome{}
-	}
-	executors := r.atOnce(r.run.Span())
-	f := fix{Finding: Finding{Evidence: fmt.Sprintf("Up to %s stood without a task for %s of the %s held (%s).",
-		count(executors, "executor"), timeText(seconds(idle)), timeText(seconds(held)), percent(ratio(idle, held)))}}
+// noticeable is the least saving for which a change of executors is advised against a wait.
+const noticeable = 0.1
 
-	needed := max(int(math.Ceil(float64(r.worst.tasksAtOnce)/r.tasksEach())), 1)
-	surplus := held * (1 - ratio(needed, executors))
-	if surplus >= freed && !r.dynamic() && containerised(r.run) {
-		f.Kind, f.saves = "surplus", timeSaved{held: surplus}
-		f.Evidence += fmt.Sprintf(" The job never has more than %s ready at once.", count(r.worst.tasksAtOnce, "task"))
-		f.Settings = map[string]string{keyInstances: itoa(needed)}
-		f.Advice = fmt.Sprintf("Ask for %s instead of %d.", count(needed, "executor"), executors)
-		f.Method = "The executors that no task could use are saved for the whole run."
-		return flagged(f)
+func noteFewestExecutors(p *pass) {
+	if !p.Failed() && !p.Run.Pruned {
+		p.job.fewestExecutors = max(p.job.fewestExecutors, p.fewestExecutors())
 	}
-	_, freed, restarts := r.idleTime(timeout, append(kept, r.shuffleSpans()...))
-	if ratio(freed, held) < r.limits.Idle.IdleShare {
+}
+
+func checkIdle(p *pass) outcome {
+	if p.wasted || !p.hasSpareSlots() {
 		return outcome{}
 	}
-	f.Kind = "waiting"
-	if f.Settings, f.Advice = r.releaseAfter(timeout, executors); len(f.Settings) == 0 {
-		f.Advice = "Dynamic allocation is already set to release them, so something holds them. Most often it is a cache: unpersist what is no longer read, or set spark.dynamicAllocation.cachedExecutorIdleTimeout."
-		f.Method = "The cause is not known, so no saving is claimed."
-		return flagged(f)
+	limit := p.limits.Idle.IdleShare
+	held, unused := p.ExecutorTime()
+	// Dynamic allocation is expected to wait a minute. Without it, a short run's shorter waits count too.
+	grace := sparkconf.ShortestTimeout
+	if !p.Dynamic() {
+		grace = min(max(p.Run.Span().Duration()/10, 10*time.Second), grace)
 	}
-	f.saves = timeSaved{held: freed, wall: -ratio(restarts, executors) * executorStart.Seconds()}
-	f.Method = fmt.Sprintf("Each wait is saved from its first %s on, less %s to start the executor again: %s of executor time.",
-		timeText(timeout), timeText(executorStart), timeText(seconds(freed)))
+	waited, longest := p.Waiting(grace)
+	waits := analysis.Ratio(waited, held) >= limit && !p.Run.Stream
+
+	f, saved := p.fewerExecutorsFix()
+	if release, more := p.releaseFix(analysis.Ratio(unused, held) >= limit); more > 1.25*saved || waits && more >= noticeable && more > saved/2 {
+		f, saved = release, more
+	}
+	switch {
+	case !waits && saved < limit:
+		p.foldIdle(analysis.Ratio(unused, held) >= limit)
+		return outcome{}
+	case saved < noticeable:
+		f = fix{Finding: Finding{Advice: p.waitAdvice(longest), Method: "No setting would release the executors safely, so no saving is claimed."}}
+	}
+	if waits {
+		f.Kind = "waiting"
+		f.Evidence = fmt.Sprintf(" The longest wait, of %s, %s, while only the driver worked.", words.Time(longest.Duration()), p.waitPlace(longest)) + f.Evidence
+	}
+	busy := min(analysis.Ratio(p.TaskTime, held*time.Duration(p.TasksEach())), 1)
+	f.Evidence = fmt.Sprintf("The slots of up to %s ran tasks for %s of the %s that they were held.",
+		words.Count(p.AsRun().MostExecutors(), "executor"), words.Percent(busy), words.Time(held)) + f.Evidence
+	f.Facts = map[string]float64{"executors": float64(p.AsRun().MostExecutors()), "busy_share": busy, "idle_seconds": unused.Seconds()}
 	return flagged(f)
 }
 
-func (r *review) dynamic() bool { return r.run.Settings.Bool(keyDynamic, false) }
-
-// idleTimeout is Spark's default of a minute, or less for a run of under ten.
-func (r *review) idleTimeout() time.Duration {
-	return min(max((r.run.Span().Duration()/10).Round(10*time.Second), 10*time.Second), time.Minute)
+func (p *pass) hasSpareSlots() bool {
+	held, _ := p.ExecutorTime()
+	// Less than a minute is how any run starts and ends.
+	spare := held - p.TaskTime/time.Duration(p.TasksEach())
+	return spare >= time.Minute && analysis.Ratio(spare, held) >= p.limits.Idle.IdleShare && len(p.Run.FoldedExecutors) == 0
 }
 
-// idleTime adds up the executors' waits outside the kept spans, and the part of
-// them that releasing executors after the timeout would free.
-func (r *review) idleTime(timeout time.Duration, kept []sparkledger.Span) (idle, freed float64, restarts int) {
-	kept = union(kept)
-	for i := range r.run.Executors {
-		e := &r.run.Executors[i]
-		for _, gap := range e.Idle {
-			wait := gap.Duration()
-			for _, span := range kept {
-				wait -= gap.Clip(span).Duration()
-			}
-			idle += max(wait, 0).Seconds()
-			needsRestart := gap.End.Before(r.run.Lifetime(e).End)
-			if wait -= timeout; needsRestart {
-				wait -= executorStart
-			}
-			if wait > 0 {
-				freed += wait.Seconds()
-				if needsRestart {
-					restarts++
-				}
-			}
+// foldIdle notes that the executors which stood idle were waiting for a stage that a finding explains.
+func (p *pass) foldIdle(stoodIdle bool) {
+	for i, f := range p.verdict.Findings {
+		if stoodIdle && (f.Rule == parallelism.Name || f.Rule == skew.Name || f.Rule == straggler.Name) {
+			p.fold(i)
 		}
 	}
-	return idle, freed, restarts
 }
 
-// keptSpans are the stages that other findings explain, those that were cut short
-// with tasks still running, and the times in which executors hold a cache that
-// will be read again.
-func (r *review) keptSpans() []sparkledger.Span {
-	var kept []sparkledger.Span
-	for i := range r.run.Stages {
-		if stage := &r.run.Stages[i]; r.explainedStages[stage] || aborted(stage) && !r.finished() {
-			kept = append(kept, stage.Span())
-		}
+// fewestExecutors is the least number on which the run takes little longer, and meets its deadline.
+func (p *pass) fewestExecutors() int {
+	most := p.AtOnce(p.Run.Span())
+	if most < 2 || !p.hasSpareSlots() || p.Run.Lacks(sparkledger.GapTasks) || p.Run.Lacks(sparkledger.GapStages) {
+		return most
 	}
-	for _, c := range r.cacheLives() {
-		if c.reads > 1 {
-			kept = append(kept, sparkledger.Span{Start: c.stages[0].End, End: c.stages[len(c.stages)-1].Start})
-		}
+	if p.Serves() || p.AsRun().Rough() { // no batch or user may wait longer
+		return min(analysis.RoundUp(max(p.Own.TasksAtOnce, 1), p.TasksEach())/p.TasksEach(), most)
 	}
-	return kept
+	onTime := func(n int) bool {
+		t := p.try(nil, simulate.Limit(n))
+		return !p.breaksDeadline(t) && analysis.Ratio(t.result.Duration, p.result.Duration) <= p.limits.of(idleSlowdownRatio)
+	}
+	// Fewer than this cannot save enough, and one replay settles most runs.
+	if worthwhile := int(float64(most) * (1 - noticeable)); onTime(worthwhile) {
+		return 1 + sort.Search(worthwhile-1, func(i int) bool { return onTime(i + 1) })
+	}
+	return most
 }
 
-// shuffleSpans are the stages through which Spark keeps the executors that hold
-// their shuffle files. With a shuffle service it need not.
-func (r *review) shuffleSpans() (spans []sparkledger.Span) {
-	if r.run.Settings.Bool(keyService, false) || !r.run.SparkAtLeast(3, 0) {
-		return nil
+func (p *pass) fewerExecutorsFix() (f fix, saved float64) {
+	most := p.AtOnce(p.Run.Span())
+	// Neither a session nor a run that lost executors shows what the next one needs.
+	if p.job.fewestExecutors >= most || len(p.Run.Profiles) > 0 || len(p.Failures) > 0 || p.Interactive() && p.Platform.Fewer == nil {
+		return f, 0
 	}
-	for i := range r.run.Stages {
-		if stage := &r.run.Stages[i]; stage.Shuffled || stage.ShuffleWriteBytes > 0 {
-			spans = append(spans, stage.Span())
-		}
+	n := max(p.fewestExecutors(), p.job.fewestExecutors)
+	if n >= most {
+		return f, 0
 	}
-	return spans
+	f.Kind, f.Settings, f.edits = "surplus", p.FewerExecutors(n), []simulate.Edit{simulate.Limit(n)}
+	if p.Platform.Fewer != nil {
+		f.lever = p.Platform.Fewer(n)
+	}
+	if why, locked := p.refusal(f.Settings); why != "" && (!locked || f.lever == "") {
+		return fix{}, 0
+	}
+	t := p.try(nil, f.edits...)
+	delay := words.Time(t.longer) + " longer"
+	if t.longer < time.Second {
+		delay = "no slower"
+	}
+	trade := fmt.Sprintf("%d in place of %d: %s cheaper, %s.", n, most, words.Percent(t.saved/p.left(p.result)), delay)
+	f.Advice, f.Method = "Run fewer executors, "+trade, "The run is replayed on that number of executors."
+	if f.lever != "" {
+		f.lever += " Executors, " + trade
+	}
+	return f, t.saved
 }
 
-// releaseAfter gives the settings that let Spark release an idle executor.
-func (r *review) releaseAfter(timeout time.Duration, executors int) (map[string]string, string) {
-	conf, value := r.run.Settings, itoa(timeout.Seconds())+"s"
-	settings := map[string]string{}
-	advice := fmt.Sprintf("Let dynamic allocation release executors after %s without a task.", timeText(timeout))
-	if !r.dynamic() {
-		// The cap keeps the job from growing beyond what it asks for today. Spark
-		// refuses to start with a cap below the initial number.
-		initial := max(conf.Int(keyInstances, 0), conf.Int(keyInitialExecutors, 0))
-		settings[keyDynamic], settings[keyMaxExecutors] = "true", itoa(max(int64(executors), initial))
+// releaseFix is the best way of letting dynamic allocation release executors that the gate admits.
+func (p *pass) releaseFix(stoodIdle bool) (best fix, saved float64) {
+	if !stoodIdle || len(p.Run.Profiles) > 0 {
+		return best, 0
 	}
-	if duration(conf[keyIdleTimeout], "s", time.Minute) > timeout {
-		settings[keyIdleTimeout] = value
-	}
-	if conf.Int(keyMinExecutors, 0) > 0 {
-		settings[keyMinExecutors] = "0"
-	}
-	if len(r.run.Caches) > 0 {
-		advice += " An executor that holds a cache is kept, so unpersist what is no longer read."
-	}
-	switch {
-	case conf.Bool(keyService, false):
-	case r.run.SparkAtLeast(3, 0):
-		if !conf.Bool(keyTracking, false) {
-			settings[keyTracking] = "true"
+	for _, way := range p.WaysToRelease(p.AtOnce(p.Run.Span())) {
+		f := fix{Finding: Finding{Kind: "waiting", Settings: way.Settings, Advice: way.Advice}, lever: p.Platform.Release}
+		gate := p.Gate
+		gate.Values = gate.Values.With(way.Settings)
+		policy := simulate.PolicyOf(gate)
+		if why, locked := p.refusal(way.Settings); locked && f.lever != "" && !p.Run.Stream {
+			policy.ShuffleTimeout = 0 // the platform keeps the shuffle output
+		} else if why != "" {
+			continue
 		}
-		if duration(conf[keyShuffleHold], "ms", math.MaxInt64) > timeout {
-			settings[keyShuffleHold] = value
+		f.edits, f.Method = []simulate.Edit{simulate.Allocate(policy)}, "The run is replayed under dynamic allocation, with its timeouts and the time to start an executor again."
+		// A later way asks more of the cluster, so it has to save much more.
+		if t := p.try(nil, f.edits...); t.saved > 2*saved && !p.breaksDeadline(t) {
+			best, saved = f, t.saved
 		}
-		advice += " Without a shuffle service, shuffle output that is needed after such a wait is computed again."
+	}
+	return best, saved
+}
+
+func (p *pass) waitPlace(wait sparkledger.Span) string {
+	stages := p.Run.Stages
+	switch next := sort.Search(len(stages), func(i int) bool { return stages[i].Start.After(wait.Start) }); {
+	case len(stages) == 0:
+		return "was in a run without any stage"
+	case next == len(stages):
+		return "came after " + p.Where(&stages[next-1])
 	default:
-		settings[keyService] = "true"
-		advice += " This version of Spark needs the external shuffle service on the nodes for that."
+		return "came before " + p.Where(&stages[next])
 	}
-	return settings, advice
+}
+
+func (p *pass) waitAdvice(longest sparkledger.Span) string {
+	const moveIt = "Do that waiting or driver-side work before the Spark session starts or after it stops, or give it to the executors."
+	switch {
+	case p.Interactive():
+		return "Stop the session when it is not in use, or start it with fewer executors."
+	case longest.Duration() <= sparkconf.ShortestTimeout:
+		return moveIt + " The wait is too short for releasing executors: under a minute, they and their shuffle output would go between stages."
+	case len(p.Run.Caches) > 0:
+		return moveIt + " An executor that holds a cache is never released, so unpersist what is no longer read."
+	}
+	return moveIt
 }

@@ -25,6 +25,7 @@ func (f *fixture) shift(d time.Duration) {
 	}
 	for i := range f.Stages {
 		f.Stages[i].Start, f.Stages[i].End = f.Stages[i].Start.Add(d), f.Stages[i].End.Add(d)
+		f.Stages[i].Slowest.Start = f.Stages[i].Slowest.Start.Add(d)
 	}
 }
 

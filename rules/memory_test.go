@@ -33,7 +33,7 @@ func TestKillsAreClassifiedByTheirCause(t *testing.T) {
 		wasPreempted:                  "lost-work/preemption",
 		nodeWasLost:                   "lost-work/node-loss",
 		podEnded + "Terminated The API gave the following message: Pod was terminated in response to imminent node shutdown.": "lost-work/node-loss",
-		podEnded + "Evicted The API gave the following message: The node was low on resource: ephemeral-storage.":             "lost-work/failed-tasks",
+		podEnded + "Evicted The API gave the following message: The node was low on resource: ephemeral-storage.":             "lost-work/eviction",
 		podEnded + "Preempting":                   "lost-work/preemption",
 		"Executor killed by driver.":              "",
 		"Executor decommission: spark scale down": "",
@@ -82,11 +82,11 @@ func TestOldSparkGetsTheKeyThatItReads(t *testing.T) {
 	wantSettings(t, only(t, run.judge(), "overhead/undersized").Settings, "spark.yarn.executor.memoryOverhead=2g")
 }
 
-func TestPythonWorkersAreCappedAndBudgeted(t *testing.T) {
+func TestPythonWorkersGetOverheadAndNoCap(t *testing.T) {
 	run := healthy().set("spark.yarn.isPython=true").
 		peaks(sparkledger.MemoryPeaks{Heap: 7 * gib, JVMRSS: 7500 * mib, PythonRSS: 1500 * mib}).loseThree(0, killed)
 	f := only(t, run.judge(), "overhead/python")
-	if got := run.executorUnder(f.Settings); got.PythonMiB < 1875 || got.OverheadMiB < 819 || got.RequestMiB() != got.GrantedMiB {
+	if got := run.executorUnder(f.Settings); got.PythonMiB != 0 || got.OverheadMiB < 1875+384 || got.RequestMiB() != got.GrantedMiB {
 		t.Errorf("%v gives %+v", f.Settings, got)
 	}
 }
@@ -232,7 +232,9 @@ func TestAProfilesExecutorsAreResizedInTheCode(t *testing.T) {
 func TestPythonOutsideAContainerIsAdvisedNoOverhead(t *testing.T) {
 	run := healthy().set("spark.master=spark://master:7077", "spark.executor.pyspark.memory=1g")
 	run.Stages[0].Failures = []sparkledger.TaskFailure{{Executor: "1", Span: between(0, 9), Reason: "ExceptionFailure", Message: "PythonException: MemoryError"}}
-	wantSettings(t, only(t, run.judge(), "overhead/python").Settings, "spark.executor.pyspark.memory=2g")
+	f := only(t, run.judge(), "overhead/python")
+	wantSettings(t, f.Settings)
+	wantText(t, f.Evidence+f.Advice, "address space at 512 MiB", "Remove spark.executor.pyspark.memory")
 }
 
 func TestAFailedRunIsWastedButAShellIsNot(t *testing.T) {

@@ -6,193 +6,246 @@ import (
 	"slices"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/tuning"
 )
 
-const ruleOverhead = "overhead"
+var overhead = Rule{
+	Name: "overhead", Title: "Too little memory overhead", check: checkOverhead,
+	needs: []sparkledger.Gap{sparkledger.GapPeaks}, needsToClear: []sparkledger.Gap{sparkledger.GapExecutors},
+	withoutLog: func(in Input) []fix { return driverKillFixes(tuning.Driver{Record: in.Record, Cluster: in.Cluster}) },
+}
 
-func checkOverhead(r *review) outcome {
-	fixes := r.driverFixes(ruleOverhead)
-	if kills := r.open(cause.besideHeap); len(kills) > 0 {
-		return flagged(append(fixes, r.undo(r.killFix(kills), kills))...)
+func checkOverhead(p *pass) outcome {
+	fixes := driverKillFixes(p.driver())
+	for _, kind := range []struct {
+		matches func(failure.Cause) bool
+		fix     func([]*analysis.Failure) fix
+	}{{failure.Cause.NonHeap, p.killFix}, {is(failure.PoolFull), p.offHeapFix}, {is(failure.DirectFull), p.directFix}} {
+		if failures := p.open(kind.matches); len(failures) > 0 {
+			f := kind.fix(failures)
+			f.lever, f.inCode = p.Platform.Larger, "Make each task hold less, with more partitions or smaller batches."
+			f.Facts = map[string]float64{"overhead_mib": float64(tuning.NonHeapMiB(p.Executor))}
+			f.ending(p, failures)
+			fixes = append(fixes, f)
+		}
 	}
-	if len(fixes) > 0 || !containerised(r.run) || slices.ContainsFunc(r.faults, func(f *fault) bool { return ofMemory(f.cause) }) {
+	switch {
+	case len(fixes) > 0 || !p.Gate.Containers || p.ranOutOfMemory():
 		return flagged(fixes...)
+	case analysis.Ratio(p.Own.NonHeapMiB, tuning.NonHeapMiB(p.Executor)) >= p.limits.Overhead.AtRiskShare:
+		return flagged(p.atRiskFix())
+	case p.Own.ProcessesMeasured || len(p.Run.Executors) == 0:
+		return outcome{}
 	}
-	if ratio(r.own.besideHeapMiB, room(r.executor)) >= r.limits.Overhead.AtRiskShare {
-		return flagged(r.atRiskFix())
-	}
-	if unknown, ok := r.lacks(sparkledger.GapExecutors); ok || r.own.processesMeasured || len(r.run.Executors) == 0 {
-		return unknown
-	}
-	answer := r.unmeasured("no executor was killed, but the memory of its processes was not measured", settingProcessTree)
+	answer := p.unmeasured("no executor was killed, but the memory of its processes was not measured", settingProcessTree)
 	answer.unknown.Kind = "at-risk"
 	return answer
 }
 
 // killFix lets the pattern of the kills pick the fix.
-func (r *review) killFix(kills []*fault) fix {
-	if profile, view, ok := r.struckProfile(kills); ok {
-		c := view.executor
-		return fix{Finding: Finding{
-			Kind:     "undersized",
-			Evidence: view.killEvidence(kills),
-			Advice:   view.resizeProfile(profile, "memoryOverhead", c.OverheadMiB, moreRoom(room(c))-c.PythonMiB),
-		}}
+func (p *pass) killFix(kills []*analysis.Failure) (f fix) {
+	if profile, view, ok := p.AsProfile(kills); ok {
+		c := view.Executor
+		f.Kind, f.Evidence = "undersized", killEvidence(view, kills)
+		f.Advice = p.ResizeProfile(profile, c, "memoryOverhead", c.OverheadMiB, tuning.AfterKill(tuning.NonHeapMiB(c))-c.PythonMiB)
+		return f
 	}
-	stages := stagesOf(kills)
-	evidence := r.killEvidence(kills)
-	switch {
-	case !containerised(r.run):
-		return r.uncontainedFix(kills)
-	case allCausedBy(kills, virtualKill):
-		return r.virtualFix(kills, evidence)
-	case r.pythonIsConsumer(kills, stages):
-		return r.pythonFix(kills, evidence)
+	switch stages := analysis.StagesOf(kills); {
+	case analysis.AllCausedBy(kills, failure.PythonCap) && (!p.Gate.Containers || p.Conf.MiB(sparkconf.PythonMemory, 0) > 0):
+		return p.pythonCapFix(kills)
+	case analysis.AllCausedBy(kills, failure.VirtualKill):
+		f = p.virtualFix(kills)
+	case p.pythonIsConsumer(kills, stages):
+		f = p.pythonFix(kills, stages)
 	case len(stages) > 0 && !slices.ContainsFunc(stages, isNarrow):
-		return r.shuffleFix(kills, stages[0], evidence)
+		f = p.shuffleFix(kills, stages[0])
+	default:
+		f.Kind, f.Evidence = "undersized", " No single task, shuffle or Python worker accounts for it."
+		f.Settings, f.Advice = p.MoreOverhead(p.OverheadAfter(kills))
 	}
-	settings, advice := r.makeRoom(r.roomAfter(kills), 0)
-	return fix{Finding: Finding{
-		Kind:     "undersized",
-		Evidence: evidence + " No single task, shuffle or Python worker accounts for it.",
-		Advice:   advice,
-		Settings: settings,
-	}}
+	f.Evidence = killEvidence(p.Attempt, kills) + f.Evidence
+	return f
 }
 
-func (r *review) killEvidence(kills []*fault) string {
-	beside := fmt.Sprintf("The container of %s leaves %s beside the heap.", mibText(r.executor.GrantedMiB), mibText(room(r.executor)))
+func killEvidence(a *analysis.Attempt, kills []*analysis.Failure) string {
+	container := fmt.Sprintf("The container of %s leaves %s outside the heap.", words.MiB(a.Executor.GrantedMiB), words.MiB(tuning.NonHeapMiB(a.Executor)))
 	switch {
-	case allCausedBy(kills, pythonCap):
-		return pythonRanOut(kills) + " " + beside
-	case allCausedBy(kills, probableKill):
+	case analysis.AllCausedBy(kills, failure.PythonCap):
+		return fmt.Sprintf("Python ran out of memory in %s%s. %s", words.Count(len(kills), "task"), a.During(kills), container)
+	case analysis.AllCausedBy(kills, failure.ProbableKill):
 		return fmt.Sprintf("%s ended with exit 137%s. That is probably a memory kill, but the message does not say so. %s",
-			count(len(kills), "executor"), inStage(kills), beside)
+			words.Count(len(kills), "executor"), a.During(kills), container)
 	}
 	kind := "physical"
-	if allCausedBy(kills, virtualKill) {
+	if analysis.AllCausedBy(kills, failure.VirtualKill) {
 		kind = "virtual"
 	}
-	text := fmt.Sprintf("%s exceeded the %s memory limit and got killed%s", count(len(kills), "executor"), kind, inStage(kills))
-	if used, limit := highestQuoted(kills, kind); limit > 0 {
-		text += fmt.Sprintf(", at up to %.1f of %.1f GiB", float64(used)/1024, float64(limit)/1024)
+	text := fmt.Sprintf("%s exceeded the %s memory limit and got killed%s", words.Count(len(kills), "executor"), kind, a.During(kills))
+	if q := analysis.HighestQuote(kills, kind); q.LimitMiB > 0 {
+		text += fmt.Sprintf(", at up to %.1f of %.1f GiB", float64(q.UsedMiB)/1024, float64(q.LimitMiB)/1024)
 	}
-	return text + ". " + beside
-}
-
-func pythonRanOut(kills []*fault) string {
-	return fmt.Sprintf("Python ran out of memory in %s%s.", count(len(kills), "task"), inStage(kills))
-}
-
-func highestQuoted(kills []*fault, kind string) (used, limit int64) {
-	for _, kill := range kills {
-		if u, l := quotedMiB(kill.reasons(), kind); u > used {
-			used, limit = u, l
-		}
-	}
-	return used, limit
+	return text + ". " + container
 }
 
 // pythonIsConsumer goes by measured memory where there is any, and else by
 // whether every kill struck a stage that runs Python.
-func (r *review) pythonIsConsumer(kills []*fault, stages []*sparkledger.Stage) bool {
-	if own := r.own; own.processesMeasured && !allCausedBy(kills, pythonCap) {
-		return 2*own.pythonMiB >= room(r.executor) && 2*own.pythonMiB >= own.besideHeapMiB
+func (p *pass) pythonIsConsumer(kills []*analysis.Failure, stages []*sparkledger.Stage) bool {
+	if own := p.Own; own.ProcessesMeasured && !analysis.AllCausedBy(kills, failure.PythonCap) {
+		return 2*own.PythonMiB >= tuning.NonHeapMiB(p.Executor) && 2*own.PythonMiB >= own.NonHeapMiB
 	}
 	return len(stages) > 0 && !slices.ContainsFunc(stages, func(s *sparkledger.Stage) bool { return !s.Python })
 }
 
 // isNarrow reports whether a stage fetches too little to fill network buffers.
 func isNarrow(stage *sparkledger.Stage) bool {
-	return !readsShuffle(stage) || stage.Succeeded > 0 && stage.ShuffleReadBytes/int64(stage.Succeeded) < mib
+	return !analysis.ReadsShuffle(stage) || stage.Succeeded > 0 && stage.ShuffleReadBytes/int64(stage.Succeeded) < analysis.MiB
 }
 
-func (r *review) pythonFix(kills []*fault, evidence string) fix {
-	python := max(r.worst.pythonMiB, r.executor.PythonMiB)
-	if r.worst.processesMeasured {
-		evidence += fmt.Sprintf(" Python workers were measured at %s.", mibText(r.own.pythonMiB))
+func (p *pass) pythonFix(kills []*analysis.Failure, stages []*sparkledger.Stage) (f fix) {
+	python := p.Worst.PythonMiB
+	if f.Kind = "python"; p.Worst.ProcessesMeasured {
+		f.Evidence = fmt.Sprintf(" Python workers were measured at %s.", words.MiB(p.Own.PythonMiB))
 		// The fatal spike usually falls between two samples; the kill message has it.
-		used, _ := highestQuoted(kills, "physical")
-		python = max(python, used-r.worst.jvmMiB)
+		python = max(python, analysis.HighestQuote(kills, "physical").UsedMiB-p.Worst.JVMMiB)
 	} else {
-		evidence += " Each time the stage was running Python workers, whose memory was not measured."
-		python = max(python, scale(r.roomAfter(kills), 1/killHeadroom))
+		f.Evidence = " Each time the stage was running Python workers, whose memory was not measured."
+		python = analysis.Scale(p.OverheadAfter(kills), 1/tuning.KillHeadroom)
 	}
-	settings, advice := r.makeRoomForPython(python)
-	return fix{Finding: Finding{Kind: "python", Evidence: evidence, Advice: advice, Settings: settings}}
+	if len(stages) > 0 {
+		if udf := p.NodeIn(stages[0], sparkledger.NodePythonRows, sparkledger.NodePythonBatches); udf.Node != nil && len(udf.Functions) > 0 {
+			f.Evidence += " They ran " + words.List(udf.Functions, 3) + "."
+			f.at(p, udf)
+		}
+	}
+	f.Settings, f.Advice = p.OverheadForPython(python)
+	return f
 }
 
-// uncontainedFix is for Python that ran out of memory where there is no container
-// to enlarge: it met its own cap, or the end of the machine's memory.
-func (r *review) uncontainedFix(kills []*fault) fix {
-	f := Finding{
-		Kind:     "python",
-		Evidence: pythonRanOut(kills),
-		Advice:   "This cluster manager reserves nothing beside the heap. Leave more of each machine's memory free, run fewer cores on it, or use smaller batches.",
+// pythonCapFix is for Python that met its own cap or, outside a container, the end of the machine's memory.
+func (p *pass) pythonCapFix(kills []*analysis.Failure) (f fix) {
+	f.Kind, f.Evidence = "python", fmt.Sprintf("Python ran out of memory in %s%s.", words.Count(len(kills), "task"), p.During(kills))
+	f.Advice = "This cluster manager reserves no overhead. Leave more of each machine's memory free, run fewer cores on it, or use smaller batches."
+	limit := p.Conf.MiB(sparkconf.PythonMemory, 0)
+	if limit == 0 {
+		return f
 	}
-	if limit := r.run.Settings.Bytes(keyPython, mib, 0) / mib; limit > 0 {
-		f.Settings = map[string]string{keyPython: sparkSize(moreRoom(limit))}
-		f.Advice = fmt.Sprintf("Raise Python's cap from %d to %s, and leave that much free on the machine for each executor.", limit, mibText(moreRoom(limit)))
+	f.Evidence += fmt.Sprintf(" %s caps each worker's address space at %s, and pandas takes about twice as much of that as it uses.",
+		sparkconf.PythonMemory, words.MiB(limit/int64(p.TasksEach())))
+	f.Advice = "Remove " + sparkconf.PythonMemory + " from the job's settings, and leave Python twice that much on each machine."
+	if p.Gate.Containers {
+		f.Settings = tuning.Settings{p.OverheadKey(): sparkconf.Size(tuning.Round(p.Planned.OverheadMiB + tuning.AfterKill(limit)))}
+		f.Advice = "Remove " + sparkconf.PythonMemory + " from the job's settings, and give Python its memory as overhead, which has no such cap."
 	}
-	return fix{Finding: f}
+	return f
 }
 
-// shuffleFix lowers what one executor fetches at a time. More room is given too,
+// shuffleFix lowers what one executor fetches at a time. More overhead is given too,
 // but only if the heap has it to spare.
-func (r *review) shuffleFix(kills []*fault, stage *sparkledger.Stage, evidence string) fix {
-	partitions := 2 * int64(stage.Tasks)
-	settings := r.morePartitions(stage, partitions)
-	advice := fmt.Sprintf("Fetch less at a time: use %d shuffle partitions instead of %d", partitions, stage.Tasks)
-	if cores := r.plan.executor.Cores; cores > 4 {
-		settings[keyCores] = "4"
-		advice += fmt.Sprintf(", and 4 cores an executor instead of %.0f", cores)
-	}
-	advice += "."
-	if roomier, how := r.makeRoom(r.roomAfter(kills), 0); len(settings) == 0 || r.executorWith(roomier).GrantedMiB <= r.plan.executor.GrantedMiB {
-		maps.Copy(settings, roomier)
-		advice += " " + how
-	}
-	evidence += " Every kill struck a stage that reads a wide shuffle"
+func (p *pass) shuffleFix(kills []*analysis.Failure, stage *sparkledger.Stage) (f fix) {
+	f.Kind, f.Evidence = "shuffle", " Every kill struck a stage that reads a wide shuffle."
 	if stage.Succeeded > 0 {
-		evidence += fmt.Sprintf(", at %s a task", bytesText(stage.MedianBytes))
+		f.Evidence = fmt.Sprintf(" Every kill struck a stage that reads a wide shuffle, at %s a task.", words.Bytes(stage.MedianBytes))
 	}
-	return fix{Finding: Finding{Kind: "shuffle", Evidence: evidence + ".", Advice: advice, Settings: settings}}
+	larger, how := p.MoreOverhead(p.OverheadAfter(kills))
+	if f.Settings = p.MorePartitions(stage, 2*stage.Tasks); len(f.Settings) == 0 {
+		f.Settings, f.Advice = larger, how
+		return f
+	}
+	f.Advice, f.fallbacks = fmt.Sprintf("Fetch less at a time: use %d shuffle partitions instead of %d", 2*stage.Tasks, stage.Tasks), []fallback{{how, larger}}
+	if cores, ok := p.FewerCores(4); ok {
+		f.Settings[sparkconf.Cores] = sparkconf.Number(cores)
+		f.Advice += fmt.Sprintf(", and %d cores an executor instead of %.0f", cores, p.Planned.Cores)
+	}
+	if f.Advice += "."; p.ExecutorWith(larger).GrantedMiB <= p.Planned.GrantedMiB && larger[sparkconf.Cores] == "" {
+		maps.Copy(f.Settings, larger)
+		f.Advice += " " + how
+	}
+	return f
 }
 
 // virtualFix enlarges the grant, since the virtual limit is a multiple of it.
 // Moving memory from the heap would leave that limit where it is.
-func (r *review) virtualFix(kills []*fault, evidence string) fix {
-	now := r.plan.executor
-	growth := killHeadroom
-	if used, limit := highestQuoted(kills, "virtual"); limit > 0 {
-		growth *= ratio(used, limit)
+func (p *pass) virtualFix(kills []*analysis.Failure) (f fix) {
+	now, growth := p.Planned, tuning.KillHeadroom
+	if q := analysis.HighestQuote(kills, "virtual"); q.LimitMiB > 0 {
+		growth *= analysis.Ratio(q.UsedMiB, q.LimitMiB)
 	}
-	grant := min(r.sizing.Allocation.Grant(scale(now.GrantedMiB, growth)), r.largestMiB())
-	f := Finding{
-		Kind:     "virtual",
-		Evidence: evidence + " Address space ran out, not real memory.",
-		Advice:   "Ask the cluster's owner to set yarn.nodemanager.vmem-check-enabled=false or to raise yarn.nodemanager.vmem-pmem-ratio, which costs nothing.",
+	f.Kind, f.Evidence = "virtual", " Address space ran out, not real memory."
+	f.Advice = "Ask the cluster's owner to set yarn.nodemanager.vmem-check-enabled=false or to raise yarn.nodemanager.vmem-pmem-ratio, which costs nothing."
+	if grant := min(p.Sizing.Allocation.Grant(analysis.Scale(now.GrantedMiB, growth)), p.LargestMiB()); grant > now.GrantedMiB {
+		f.Settings = tuning.Settings{p.OverheadKey(): sparkconf.Size(grant - now.HeapMiB - now.OffHeapMiB - now.PythonMiB)}
+		f.Advice += fmt.Sprintf(" Until then, a container of %s raises the virtual limit with it.", words.MiB(grant))
 	}
-	if grant > now.GrantedMiB {
-		f.Settings = map[string]string{r.overheadKey(): sparkSize(grant - now.HeapMiB - now.OffHeapMiB - now.PythonMiB)}
-		f.Advice += fmt.Sprintf(" Until then, a container of %s raises the virtual limit with it.", mibText(grant))
-	}
-	return fix{Finding: f}
+	return f
 }
 
-func (r *review) atRiskFix() fix {
-	own := r.own
-	f := Finding{
-		Kind: "at-risk",
-		Evidence: fmt.Sprintf("No executor was killed, but memory beside the heap peaked at %s, and the container of %s leaves %s for it.",
-			mibText(own.besideHeapMiB), mibText(r.executor.GrantedMiB), mibText(room(r.executor))),
-		Method: "Nothing has been lost yet, so only a smaller container would count as a saving.",
+func (p *pass) offHeapFix(failures []*analysis.Failure) (f fix) {
+	now := p.Conf.MiB(sparkconf.OffHeapSize, 0)
+	wanted := tuning.Round(max(2*now, 1024))
+	f.Kind, f.Settings = "off-heap", tuning.Settings{sparkconf.OffHeapSize: sparkconf.Size(wanted)}
+	f.Evidence = fmt.Sprintf("Spark's off-heap pool of %s ran out %s%s. With off-heap memory on, sorts and aggregates take their pages from it.",
+		words.MiB(now), words.Count(len(failures), "time"), p.During(failures))
+	f.Advice = fmt.Sprintf("Raise %s from %d to %s. A larger heap will not help.", sparkconf.OffHeapSize, now, words.MiB(wanted))
+	if p.Gate.Containers && p.Planned.OffHeapMiB == 0 { // older versions leave the pool out of the container
+		f.Settings[p.OverheadKey()] = sparkconf.Size(p.Planned.OverheadMiB + wanted - now)
 	}
-	if 2*own.pythonMiB >= own.besideHeapMiB {
-		f.Evidence += fmt.Sprintf(" Python workers took %s of that.", mibText(own.pythonMiB))
-		f.Settings, f.Advice = r.makeRoomForPython(r.worst.pythonMiB)
-	} else {
-		f.Settings, f.Advice = r.makeRoom(scale(r.worst.besideHeapMiB, killHeadroom), 0)
+	if cores, ok := p.FewerCores(p.Planned.Cores / 2); ok {
+		f.fallbacks = []fallback{{
+			fmt.Sprintf("%s cannot grow, so run %s an executor: fewer tasks then share it.", sparkconf.OffHeapSize, words.Count(cores, "core")),
+			tuning.Settings{sparkconf.Cores: sparkconf.Number(cores)},
+		}}
 	}
-	return fix{Finding: f}
+	return f
+}
+
+func (p *pass) directFix(failures []*analysis.Failure) (f fix) {
+	inFlight := p.Conf.MiB(sparkconf.FetchInFlight, 48)
+	less := max(inFlight/2, 1)
+	f.Kind, f.Settings = "direct", tuning.Settings{sparkconf.FetchInFlight: sparkconf.Size(less)}
+	f.Evidence = fmt.Sprintf("Tasks ran out of direct memory %s%s. Netty buffers the shuffle blocks that an executor fetches there; the hosts that serve them are not at fault.",
+		words.Count(len(failures), "time"), p.During(failures))
+	f.Advice = fmt.Sprintf("Let each task fetch %d instead of %s at a time. If the Java options set -XX:MaxDirectMemorySize, raise that, and the overhead with it.",
+		less, words.MiB(inFlight))
+	return f
+}
+
+func (p *pass) atRiskFix() (f fix) {
+	own, has := p.Own, tuning.NonHeapMiB(p.Executor)
+	f.Kind, f.lever, f.Method = "at-risk", p.Platform.Larger, "Nothing has been lost yet, so only a smaller container would count as a saving."
+	f.Evidence = fmt.Sprintf("No executor was killed, but memory outside the heap peaked at %s, and the container of %s leaves %s for it.",
+		words.MiB(own.NonHeapMiB), words.MiB(p.Executor.GrantedMiB), words.MiB(has))
+	if 2*own.PythonMiB >= own.NonHeapMiB {
+		f.Evidence += fmt.Sprintf(" Python workers took %s of that.", words.MiB(own.PythonMiB))
+	}
+	f.Facts = map[string]float64{"overhead_mib": float64(has), "peak_mib": float64(own.NonHeapMiB)}
+	f.Settings, f.Advice = p.MoreOverhead(analysis.Scale(p.Worst.NonHeapMiB, tuning.KillHeadroom))
+	return f
+}
+
+func driverKillFixes(driver tuning.Driver) []fix {
+	kind, who := "physical", "driver"
+	switch analysis.DriverCause(driver.Record) {
+	case failure.VirtualKill:
+		kind = "virtual"
+	case failure.PhysicalKill:
+	default:
+		return nil
+	}
+	if driver.InClientMode() {
+		who = "application master"
+	}
+	f := fix{Finding: Finding{Kind: "driver", Method: methodWasted}, wasted: true}
+	f.Evidence = fmt.Sprintf("YARN killed the %s for exceeding its %s memory limit", who, kind)
+	if q := failure.Quoted(driver.Record.YARN.Diagnostics, kind); q.LimitMiB > 0 {
+		f.Evidence += fmt.Sprintf(", at about %d of %s", q.UsedMiB, words.MiB(q.LimitMiB))
+	}
+	f.Evidence += ", and the application failed."
+	const less = "Python, pandas and native libraries on the driver live in its overhead: bring less data there (collect, toPandas)"
+	settings, rest := driver.MoreOverhead(who)
+	f.Settings, f.Advice, f.inCode = settings, less+rest, less+"."
+	return []fix{f}
 }

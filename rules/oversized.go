@@ -1,66 +1,77 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/tuning"
 )
 
-func checkOversized(r *review) outcome {
-	own, now := r.own, r.plan.executor
-	if len(r.run.Executors) == 0 || r.worst.killed || r.worst.shortOfHeap || now.GrantedMiB > r.executor.GrantedMiB {
-		return outcome{}
-	}
-	if !r.finished() {
-		return notAssessed("the run did not finish, so its peaks may not be the job's", "")
-	}
-	// By default memory is sampled every ten seconds, which misses short peaks.
-	const enoughSamples = 30 * 10 * time.Second
-	if own.heapMiB == 0 || !pollsMemory(r.run) && r.totalTaskTime() < enoughSamples {
-		return r.unmeasured("the executors' heap was not measured often enough", settingPolling)
-	}
-	settings := r.smallerExecutor()
-	smaller := r.executorWith(settings)
-	if 1-ratio(smaller.GrantedMiB, now.GrantedMiB) < r.limits.Oversized.UnusedShare {
-		return r.cleanUnless(sparkledger.GapExecutors, sparkledger.GapStages)
-	}
-	evidence := fmt.Sprintf("The heap peaked at %s of %s, with no spill", mibText(own.heapMiB), mibText(r.executor.HeapMiB))
-	if own.processesMeasured && containerised(r.run) {
-		evidence += fmt.Sprintf("; memory beside it peaked at %s of %s", mibText(own.besideHeapMiB), mibText(room(r.executor)))
-	}
-	if r.worst.heapMiB > own.heapMiB {
-		evidence += fmt.Sprintf(". The highest heap peak of the job's recent runs is %s", mibText(r.worst.heapMiB))
-	}
-	return flagged(fix{Finding: Finding{
-		Evidence: evidence + ".",
-		Advice: fmt.Sprintf("Use a heap of %s%s. That is still %.1f times the peak.",
-			mibText(smaller.HeapMiB), r.inContainer(smaller), ratio(smaller.HeapMiB, r.worst.heapMiB)),
-		Settings: settings,
-		Method:   fmt.Sprintf("The same executor time is priced at %d instead of %s.", smaller.GrantedMiB, mibText(now.GrantedMiB)),
-	}})
+var oversized = Rule{
+	Name: "oversized", Title: "Executors far larger than their peaks", check: checkOversized,
+	needs: []sparkledger.Gap{sparkledger.GapPeaks}, needsToClear: []sparkledger.Gap{sparkledger.GapExecutors, sparkledger.GapStages},
 }
 
-// smallerExecutor covers the worst recent peaks, and gives the heap whatever
-// YARN's rounding adds.
-func (r *review) smallerExecutor() map[string]string {
-	now := r.plan.executor
-	heap := min(max(r.heapNeeded(), smallestHeapMiB), now.HeapMiB)
-	settings := map[string]string{keyHeap: sparkSize(heap)}
-	if !containerised(r.run) {
-		return settings
+func checkOversized(p *pass) outcome {
+	own, now := p.Own, p.Planned
+	if len(p.Run.Executors) == 0 || p.Worst.Killed || p.Worst.ShortOfHeap || now.GrantedMiB > p.Executor.GrantedMiB {
+		return outcome{}
 	}
-	// What lives beside the heap does not shrink with it, so unless it was
-	// measured it keeps what it has.
-	overhead := now.OverheadMiB
-	switch {
-	case r.worst.processesMeasured:
-		needed := scale(r.likelyBesideMiB()+r.worst.otherMiB, r.limits.Oversized.HeadroomRatio) - now.PythonMiB
-		overhead = max(roundUp(needed, sizeStepMiB), minOverheadMiB, heap/10)
-	case r.worst.runsPython:
-		overhead = room(now) - now.PythonMiB
+	if p.Status.IsFailure() || p.Run.Failed {
+		return notAssessed("the run failed, so its peaks may not be the job's", "")
 	}
-	settings[r.overheadKey()] = sparkSize(overhead)
-	settings[keyHeap] = sparkSize(max(r.heapFilling(r.executorWith(settings).GrantedMiB, settings), heap))
-	return settings
+	if !p.HeapSampled(own.HeapMiB) {
+		return p.unmeasured("the executors' heap was not measured often enough", settingPolling)
+	}
+	var f fix
+	f.Settings, f.lever = p.SmallerExecutor(), p.Platform.Smaller
+	smaller := p.ExecutorWith(f.Settings)
+	// Where whole workers are sold, it is the heap that shows whether a smaller one would do.
+	unused := 1 - analysis.Ratio(smaller.GrantedMiB, cmp.Or(p.warnedMiB, now.GrantedMiB))
+	if f.lever != "" {
+		unused = 1 - 2*analysis.Ratio(smaller.HeapMiB, now.HeapMiB) + p.limits.Oversized.UnusedShare
+	}
+	if unused < p.limits.Oversized.UnusedShare {
+		return outcome{}
+	}
+	f.Evidence = fmt.Sprintf("The heap peaked at %s of %s, with no spill", words.MiB(own.HeapMiB), words.MiB(p.Executor.HeapMiB))
+	if own.ProcessesMeasured && p.Gate.Containers {
+		f.Evidence += fmt.Sprintf("; memory outside it peaked at %s of %s", words.MiB(own.NonHeapMiB), words.MiB(tuning.NonHeapMiB(p.Executor)))
+	}
+	if p.Worst.HeapMiB > own.HeapMiB {
+		f.Evidence += fmt.Sprintf(". The highest heap peak of the job's recent runs is %s", words.MiB(p.Worst.HeapMiB))
+	}
+	f.Evidence += "."
+	f.Facts = map[string]float64{"heap_mib": float64(p.Executor.HeapMiB), "peak_mib": float64(p.Worst.HeapMiB), "runs_with_peaks": float64(p.Worst.PeakRuns)}
+	p.cutHeap(&f, smaller, fmt.Sprintf("Use a heap of %s%s. That is still %.1f times the peak.",
+		words.MiB(smaller.HeapMiB), p.InContainer(smaller), analysis.Ratio(smaller.HeapMiB, p.Worst.HeapMiB)))
+	return flagged(f)
+}
+
+// cutHeap gives the advice for a smaller executor, or only a warning while the job's peaks are too few to go by.
+func (p *pass) cutHeap(f *fix, smaller sparkledger.Container, advice string) {
+	f.Advice, f.Method = advice, p.methodSmaller(smaller)
+	if f.unproven = !p.Worst.PeaksSuffice(); !f.unproven {
+		return
+	}
+	p.warnedMiB = smaller.GrantedMiB
+	f.Advice = fmt.Sprintf("Change nothing yet: a smaller heap is advised once %d finished runs, or %s of task time, have shown the job's real peak. So far %s.",
+		analysis.EnoughPeakRuns, words.Time(analysis.EnoughPeakWork), map[bool]string{true: "none has", false: fmt.Sprintf("%d did", p.Worst.PeakRuns)}[p.Worst.PeakRuns == 0])
+	if !p.HeapSampled(p.Own.HeapMiB) && p.Run.SparkAtLeast(3, 0) {
+		f.Advice += " Set " + settingPolling + " to measure it."
+	}
+	f.Method = "No saving is claimed until then. The top of the range is what a container of " + words.MiB(smaller.GrantedMiB) + " would save."
+	if f.lever != "" {
+		f.lever = f.Advice
+	}
+}
+
+func (p *pass) methodSmaller(smaller sparkledger.Container) string {
+	if smaller.GrantedMiB >= p.Planned.GrantedMiB || p.Platform.Smaller != "" {
+		return "The price of a smaller worker is not known, so no saving is claimed."
+	}
+	return fmt.Sprintf("The same executor time is priced at %d instead of %s.", smaller.GrantedMiB, words.MiB(p.Planned.GrantedMiB))
 }

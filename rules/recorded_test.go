@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// Each recording has one planted fault or none; the labels are model-labelled.
+// Each recording has one planted fault or none; the labels are model-labelled. The jobs
+// with a join turn broadcasts off so that it shuffles, and that is found too.
 func TestRecordedRunsGetExactlyTheirPlantedFindings(t *testing.T) {
 	for name, want := range map[string]string{
 		"cache-behind-shuffle":     "cache/never-reread",
@@ -18,7 +19,7 @@ func TestRecordedRunsGetExactlyTheirPlantedFindings(t *testing.T) {
 		"cache-too-big":            "cache/does-not-fit",
 		"driver-died":              "",
 		"dynamic-allocation":       "",
-		"even-join":                "",
+		"even-join":                "join/broadcastable",
 		"heap-oom":                 "heap-oom",
 		"heap-oom-on-yarn":         "heap-oom",
 		"idle-and-oversized":       "idle/waiting oversized",
@@ -26,12 +27,12 @@ func TestRecordedRunsGetExactlyTheirPlantedFindings(t *testing.T) {
 		"overhead-at-risk":         "overhead/at-risk",
 		"overhead-python":          "overhead/python",
 		"overhead-roomy":           "",
-		"overhead-shuffle":         "overhead/shuffle",
+		"overhead-shuffle":         "overhead/shuffle join/broadcastable",
 		"overhead-undersized":      "overhead/undersized",
-		"preempted":                "lost-work/preemption",
-		"rounded-up":               "rounding/step-below",
+		"preempted":                "lost-work/preemption join/broadcastable",
+		"rounded-up":               "join/broadcastable rounding/step-below",
 		"skew-join":                "skew/join",
-		"skew-join-fixed":          "",
+		"skew-join-fixed":          "join/broadcastable",
 		"skew-window-coalesced":    "skew/key",
 		"spill":                    "spill",
 		"straggler":                "straggler",

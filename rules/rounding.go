@@ -5,41 +5,45 @@ import (
 	"slices"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/tuning"
 )
 
-func checkRounding(r *review) outcome {
-	now, allocation := r.plan.executor, r.sizing.Allocation
+var rounding = Rule{Name: "rounding", Title: "YARN grants far more than is asked for", check: checkRounding, needs: []sparkledger.Gap{sparkledger.GapPeaks}}
+
+func checkRounding(p *pass) outcome {
+	now, allocation := p.Planned, p.Sizing.Allocation
 	slack := now.GrantedMiB - now.RequestMiB()
 	// Where an earlier fix has sized the container, it has used the slack.
-	if r.run.Manager() != sparkledger.YARN || now != r.executor || len(r.run.Executors) == 0 ||
-		ratio(slack, now.GrantedMiB) < r.limits.Rounding.SlackShare {
+	if !p.Gate.YARN || p.Platform.Worker != nil || now != p.Executor || len(p.Run.Executors) == 0 || analysis.Ratio(slack, now.GrantedMiB) < p.limits.Rounding.SlackShare {
 		return outcome{}
 	}
-	if slices.Contains(r.sizing.Assumed, sparkledger.AssumedDefaultStep) {
+	if slices.Contains(p.Sizing.Assumed, sparkledger.AssumedDefaultStep) {
 		return notAssessed("YARN's allocation step is not known: crawl the ResourceManager, or state the step for the cluster", "")
 	}
-	f := Finding{Evidence: fmt.Sprintf("Each executor asks for %s, and YARN grants %s in steps of %d: %s (%s) is paid for and not asked for.",
-		mibText(now.RequestMiB()), mibText(now.GrantedMiB), allocation.StepMiB, mibText(slack), percent(ratio(slack, now.GrantedMiB)))}
+	var f fix
+	f.Evidence = fmt.Sprintf("Each executor asks for %s, and YARN grants %s in steps of %d: %s (%s) is paid for and not asked for.",
+		words.MiB(now.RequestMiB()), words.MiB(now.GrantedMiB), allocation.StepMiB, words.MiB(slack), words.Percent(analysis.Ratio(slack, now.GrantedMiB)))
+	f.Facts = map[string]float64{"request_mib": float64(now.RequestMiB()), "granted_mib": float64(now.GrantedMiB)}
 
 	if below := now.GrantedMiB - allocation.StepMiB; below >= allocation.MinimumMiB {
-		heap := r.heapFilling(below, nil)
-		f.Settings = map[string]string{keyHeap: sparkSize(heap)}
-		if heap > 0 && r.canTrimTo(r.executorWith(f.Settings)) {
+		heap := p.HeapFilling(below, nil)
+		f.Settings = tuning.Settings{sparkconf.Heap: sparkconf.Size(heap)}
+		if smaller := p.ExecutorWith(f.Settings); heap > 0 && p.CanTrimTo(smaller) {
 			f.Kind = "step-below"
-			f.Advice = fmt.Sprintf("Cut the heap from %d to %s, which fits a container of %s.", now.HeapMiB, mibText(heap), mibText(below))
-			f.Method = fmt.Sprintf("The same executor time is priced at %d instead of %s.", below, mibText(now.GrantedMiB))
-			return flagged(fix{Finding: f})
+			p.cutHeap(&f, smaller, fmt.Sprintf("Cut the heap from %d to %s, which fits a container of %s.", now.HeapMiB, words.MiB(heap), words.MiB(below)))
+			return flagged(f)
 		}
 	}
 	// The slack raises YARN's kill limit, so a job that lives on it keeps it.
-	heap := r.heapFilling(now.GrantedMiB, nil)
-	f.Settings = map[string]string{keyHeap: sparkSize(heap)}
-	filled := r.executorWith(f.Settings)
-	if heap-now.HeapMiB < smallestHeapMiB || !r.fitsBeside(filled) {
+	heap := p.HeapFilling(now.GrantedMiB, nil)
+	f.Settings = tuning.Settings{sparkconf.Heap: sparkconf.Size(heap)}
+	if heap-now.HeapMiB < tuning.SmallestHeapMiB || !p.OverheadFits(p.ExecutorWith(f.Settings)) {
 		return outcome{}
 	}
-	f.Kind = "fill"
-	f.Advice = fmt.Sprintf("No smaller container is safe, so use what is paid for: a heap of %s fits the same one.", mibText(heap))
-	f.Method = "The container stays the same, so no saving is claimed."
-	return flagged(fix{Finding: f})
+	f.Kind, f.Method = "fill", "The container stays the same, so no saving is claimed."
+	f.Advice = fmt.Sprintf("No smaller container is safe, so use what is paid for: a heap of %s fits the same one.", words.MiB(heap))
+	return flagged(f)
 }

@@ -5,9 +5,12 @@ package rules
 
 import (
 	"embed"
+	"slices"
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/sparkconf"
 )
 
 // A Rule finds one cause of waste.
@@ -15,31 +18,45 @@ type Rule struct {
 	Name  string
 	Title string
 
-	check func(*review) outcome
+	// Without the facts in needs, the rule is not run. Without those in needsToClear,
+	// what it finds stands, but it cannot call the run clean.
+	needs, needsToClear []sparkledger.Gap
+
+	check func(*pass) outcome
+	// observe notes what the rule needs of each recent run of a job, before any is judged.
+	observe func(*pass)
+	// withoutLog judges an application of which there is only YARN's account.
+	withoutLog func(Input) []fix
 }
 
-// All lists the rules in the order in which their fixes are applied. Causes
-// come before their symptoms, and fixes that enlarge a container before those
-// that save, so that no saving is overstated.
-func All() []Rule {
-	return []Rule{
-		{"fleet", "Executors that do not suit the nodes", checkFleet},
-		{"skew", "One partition holds far more data than the rest", checkSkew},
-		{ruleHeapOOM, "The Java heap ran out", checkHeapOOM},
-		{ruleOverhead, "Too little memory beside the heap", checkOverhead},
-		{"lost-work", "Work that had to be done again", checkLostWork},
-		{"cache", "A cache that does not pay", checkCache},
-		{"spill", "Tasks spill to disk", checkSpill},
-		{"gc", "Time lost to garbage collection", checkGC},
-		{"straggler", "A slow task without more data", checkStraggler},
-		{"tiny-tasks", "Tasks too short to pay for their scheduling", checkTinyTasks},
-		{"idle", "Executors held without tasks", checkIdle},
-		{"rounding", "YARN grants far more than is asked for", checkRounding},
-		{"oversized", "Executors far larger than their peaks", checkOversized},
-		{"config", "Old or ineffective settings", checkConfig},
-		{"regression", "A job that has become dearer", checkRegression},
-	}
+// all is the order in which fixes are applied. Causes come before their symptoms, and
+// fixes that enlarge a container before those that save, so that no saving is overstated.
+var all = []Rule{
+	fleet,
+	skew,
+	heapOOM,
+	overhead,
+	lostWork,
+	scan,
+	smallFiles,
+	cache,
+	recompute,
+	join,
+	pythonUDF,
+	parallelism,
+	spill,
+	gc,
+	straggler,
+	tinyTasks,
+	idle,
+	rounding,
+	oversized,
+	config,
+	regression,
 }
+
+// All lists the rules in the order in which their fixes are applied.
+func All() []Rule { return slices.Clone(all) }
 
 //go:embed pages
 var pages embed.FS
@@ -121,31 +138,25 @@ type NotAssessed struct {
 	Setting string // "key=value" that would supply the evidence, if one would
 }
 
-// outcome is a rule's answer. The zero value is clean.
-type outcome struct {
-	fixes   []fix
-	unknown *NotAssessed
-}
+// The settings that supply evidence which Spark does not log by default.
+const (
+	settingProcessTree  = sparkconf.ProcessTree + "=true"
+	settingPolling      = sparkconf.Polling + "=1s"
+	settingBlockUpdates = sparkconf.BlockUpdates + "=true"
+)
 
-func flagged(fixes ...fix) outcome { return outcome{fixes: fixes} }
-
-func notAssessed(reason, setting string) outcome {
-	return outcome{unknown: &NotAssessed{Reason: reason, Setting: setting}}
-}
-
-// A fix is a finding with its effect on the run.
-type fix struct {
-	Finding
-	saves  timeSaved
-	stages []*sparkledger.Stage // whose waste it explains; later rules leave them alone
-	faults []*fault             // likewise
-	wasted bool                 // the attempt failed, and bought nothing
-	atMost float64              // if set, the fix brings the run's cost down to this
-}
-
-func refer(stage *sparkledger.Stage) *StageRef {
-	if stage == nil {
-		return nil
+// MissingSettings lists the "key=value" Spark settings that the run lacks and
+// that would let more rules judge it.
+func MissingSettings(run *sparkledger.Run) (missing []string) {
+	conf := sparkconf.Values(run.Settings)
+	if run.SparkAtLeast(3, 0) && !conf.Bool(sparkconf.ProcessTree, false) {
+		missing = append(missing, settingProcessTree)
 	}
-	return &StageRef{ID: stage.ID, Attempt: stage.Attempt}
+	if run.SparkAtLeast(3, 0) && !analysis.PollsMemory(conf) {
+		missing = append(missing, settingPolling)
+	}
+	if run.SparkAtLeast(2, 3) && !analysis.LogsBlocks(conf) {
+		missing = append(missing, settingBlockUpdates)
+	}
+	return missing
 }

@@ -7,206 +7,240 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/simulate"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/tuning"
 )
 
-const (
-	keySkewJoin      = "spark.sql.adaptive.skewJoin.enabled"
-	keySkewThreshold = "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes"
-	keySkewFactor    = "spark.sql.adaptive.skewJoin.skewedPartitionFactor"
-	keySkewForce     = "spark.sql.adaptive.forceOptimizeSkewedJoin"
-)
+var skew = Rule{
+	Name: "skew", Title: "One partition holds far more data than the rest", check: checkSkew,
+	needsToClear: []sparkledger.Gap{sparkledger.GapTasks, sparkledger.GapStages},
+}
 
 // A hotStage is a stage that waited for, or was killed by, one partition.
 type hotStage struct {
-	stage  *sparkledger.Stage
-	task   sparkledger.Task // only Partition is set if it never finished
-	faults []*fault
-	saves  timeSaved
+	stage    *sparkledger.Stage
+	task     sparkledger.Task // only Partition is set if it never finished
+	failures []*analysis.Failure
+	wait     time.Duration
 }
 
-func checkSkew(r *review) outcome {
-	var hot []hotStage
-	for i := range r.run.Stages {
-		if h, ok := r.hotStage(&r.run.Stages[i]); ok {
-			hot = append(hot, h)
+func checkSkew(p *pass) outcome {
+	struck := map[*sparkledger.Stage][]*analysis.Failure{}
+	for _, f := range p.open(failure.Cause.OfMemory) {
+		for _, stage := range analysis.StagesOf([]*analysis.Failure{f}) {
+			struck[stage] = append(struck[stage], f)
 		}
 	}
-	var f fix
-	var faults []*fault
-	for _, h := range hot {
-		f.saves, faults = f.saves.plus(h.saves), append(faults, h.faults...)
-		f.stages = append(f.stages, h.stage)
+	var hot []hotStage
+	var failures []*analysis.Failure
+	var waited time.Duration
+	for i := range p.Run.Stages {
+		if h, ok := p.hotStage(&p.Run.Stages[i], struck[&p.Run.Stages[i]]); ok {
+			hot, failures, waited = append(hot, h), append(failures, h.failures...), waited+h.wait
+		}
 	}
-	if len(faults) == 0 && r.shareOfRun(seconds(f.saves.wall)) < r.limits.Skew.WaitShare {
-		return r.cleanUnless(sparkledger.GapTasks, sparkledger.GapStages)
+	if len(failures) == 0 && p.ShareOfRun(waited) < p.limits.Skew.WaitShare {
+		return outcome{}
 	}
 	worst := slices.MaxFunc(hot, func(a, b hotStage) int {
-		return cmp.Or(cmp.Compare(len(a.faults), len(b.faults)), cmp.Compare(a.saves.wall, b.saves.wall))
+		return cmp.Or(cmp.Compare(len(a.failures), len(b.failures)), cmp.Compare(a.wait, b.wait))
 	})
-	f.Finding = r.skewAdvice(worst)
-	f.Stage = refer(worst.stage)
-	f.Evidence = skewEvidence(worst) + alsoIn(f.stages)
-	f.Method = fmt.Sprintf("With the same work spread evenly over the slots, %v are saved.", f.saves)
-	if len(faults) > 0 {
-		f = r.undo(f, faults)
+	f := p.skewAdvice(worst)
+	f.Evidence = p.skewEvidence(worst) + analysis.AlsoIn(len(hot), "stage")
+	f.Facts = map[string]float64{
+		"task_bytes": float64(worst.task.Bytes), "median_bytes": float64(worst.stage.MedianBytes),
+		"task_seconds": worst.task.Time.Seconds(), "median_seconds": worst.stage.MedianTime.Seconds(),
+	}
+	f.Method = "The same work is spread evenly over the slots, without the hot task's spill."
+	for _, h := range hot {
+		if p.bypass(&f, h) {
+			f.Method = "The hot key's rows skip the shuffle, the sort and the window. At the low end they are only spread evenly."
+		}
+		f.certainly(simulate.LessWork(h.stage, min(analysis.StoreTime(h.task.Spill), h.task.Time/2)), simulate.Spread(h.stage, 4*p.Slots(h.stage)))
+		f.stages = append(f.stages, h.stage)
+	}
+	if len(failures) > 0 {
+		f.ending(p, failures)
+	} else if !p.Run.Stream && p.ShareOfRun(-p.try(nil, f.edits...).longer) < p.limits.Skew.WaitShare {
+		return outcome{} // other stages keep the slots busy meanwhile
 	}
 	return flagged(f)
 }
 
-func (r *review) hotStage(stage *sparkledger.Stage) (hotStage, bool) {
-	if r.explainedStages[stage] || stage.Succeeded == 0 {
+// bypass adds what is saved if the rows of a window's hot key go around it. A value
+// that most rows share is a null or a default, for which a window means nothing.
+func (p *pass) bypass(f *fix, h hotStage) bool {
+	shuffle, hot := p.ShuffleInto(h.stage), analysis.Ratio(h.task.Bytes, h.stage.ShuffleReadBytes)
+	if shuffle.Node == nil || hot < 0.5 || p.NodeIn(h.stage, sparkledger.NodeWindow).Node == nil {
+		return false
+	}
+	for _, stage := range []*sparkledger.Stage{p.StageOf(shuffle), h.stage} {
+		share := hot * p.ShareOf(stage, func(step analysis.Step) float64 {
+			return oneIf(step.Node == shuffle.Node || stage == h.stage && step.Is(sparkledger.NodeSort, sparkledger.NodeWindow))
+		})
+		f.estimate(0, share, share, func(s float64) simulate.Edit { return simulate.Scale(stage, 1-s) })
+	}
+	return true
+}
+
+func (p *pass) hotStage(stage *sparkledger.Stage, struck []*analysis.Failure) (hotStage, bool) {
+	if stage.Succeeded == 0 || stage.Folded > 0 || p.claimedBy(stage) != "" {
 		return hotStage{}, false
 	}
 	h := hotStage{stage: stage, task: stage.Largest}
-	if r.holdsFarMore(stage, stage.Slowest) {
+	if p.holdsFarMore(stage, stage.Slowest) {
 		h.task = stage.Slowest
 	}
-	large := r.holdsFarMore(stage, h.task)
-	if partition, faults := r.culprit(stage, large, h.task.Partition); len(faults) > 0 {
-		h.faults = faults
-		if !large || partition != h.task.Partition {
+	large := p.holdsFarMore(stage, h.task)
+	if partition, ok := culprit(stage, struck, large, h.task.Partition); ok {
+		if h.failures = struck; !large || partition != h.task.Partition {
 			h.task, large = sparkledger.Task{Partition: partition}, false
 		}
 	}
-	if len(h.faults) > 0 {
-		even := max(r.spread(stage, stage.TaskTime), stage.MedianTime)
-		h.saves = r.endSooner(stage, max(r.working(stage).Duration()-even, 0))
-	} else if large && float64(h.task.Time) >= r.limits.Skew.TimeRatio*float64(usualTime(stage, h.task)) {
-		h.saves = r.endSooner(stage, r.waitFor(stage, h.task, stage.TaskTime))
+	if large && float64(h.task.Time) >= p.limits.Skew.TimeRatio*float64(analysis.UsualTime(stage, h.task)) {
+		h.wait = p.WaitFor(stage, h.task, stage.TaskTime)
 	}
-	return h, len(h.faults) > 0 || h.saves.wall > 0
+	return h, len(h.failures) > 0 || h.wait > 0
 }
 
 // holdsFarMore ignores amounts that are too small to be what slows a task.
-func (r *review) holdsFarMore(stage *sparkledger.Stage, task sparkledger.Task) bool {
+func (p *pass) holdsFarMore(stage *sparkledger.Stage, task sparkledger.Task) bool {
 	const fewRecords = 10_000
-	limit := r.limits.Skew.DataRatio
-	return task.Bytes >= mib && float64(task.Bytes) >= limit*float64(stage.MedianBytes) ||
+	limit := p.limits.Skew.DataRatio
+	return task.Bytes >= analysis.MiB && float64(task.Bytes) >= limit*float64(stage.MedianBytes) ||
 		task.Records >= fewRecords && float64(task.Records) >= limit*float64(stage.MedianRecords)
 }
 
-// usualTime compares a cold task with the other cold ones: each executor's first
-// task of a stage is slow while the JVM warms up.
-func usualTime(stage *sparkledger.Stage, task sparkledger.Task) time.Duration {
-	if task.Cold && stage.MedianColdTime < task.Time {
-		return max(stage.MedianTime, stage.MedianColdTime)
-	}
-	return stage.MedianTime
-}
-
-// waitFor is how much longer the stage took, because of one task, than its
-// slots need for the given work.
-func (r *review) waitFor(stage *sparkledger.Stage, task sparkledger.Task, work time.Duration) time.Duration {
-	even := max(r.spread(stage, work+stage.FailedTime), stage.MedianTime)
-	return max(min(r.working(stage).Duration()-even, task.Time-usualTime(stage, task)), 0)
-}
-
-// culprit finds the partition that was running in nearly every memory fault of
-// a stage whose other tasks pass. One fault is enough if its partition is known
+// culprit finds the partition that was running in nearly every memory failure of
+// a stage whose other tasks pass. One failure is enough if its partition is known
 // to be the large one.
-func (r *review) culprit(stage *sparkledger.Stage, hasLarge bool, large int) (int, []*fault) {
-	var struck []*fault
-	faultsBy := map[int][]*fault{}
-	for _, f := range r.open(ofMemory) {
-		for _, v := range f.victims {
-			if v.stage == stage && !slices.Contains(faultsBy[v.Partition], f) {
-				faultsBy[v.Partition] = append(faultsBy[v.Partition], f)
+func culprit(stage *sparkledger.Stage, struck []*analysis.Failure, hasLarge bool, large int) (int, bool) {
+	if len(struck) == 0 {
+		return 0, false
+	}
+	strikes, last := map[int]int{}, map[int]*analysis.Failure{}
+	for _, f := range struck {
+		for _, v := range f.Victims {
+			if v.Stage == stage && last[v.Partition] != f {
+				strikes[v.Partition], last[v.Partition] = strikes[v.Partition]+1, f
 			}
 		}
-		if slices.Contains(stagesOf([]*fault{f}), stage) {
-			struck = append(struck, f)
-		}
 	}
-	nearlyAll := func(faults []*fault) bool { return len(faults) > 0 && 4*len(faults) >= 3*len(struck) }
-	if hasLarge && nearlyAll(faultsBy[large]) {
-		return large, struck
+	nearlyAll := func(n int) bool { return 4*n >= 3*len(struck) }
+	if hasLarge && nearlyAll(strikes[large]) {
+		return large, true
 	}
 	// Where every executor is near its limit, a retry often meets the next kill. So
 	// two strikes say little of a task that then passed with ordinary data.
-	strikes := 3
-	if aborted(stage) {
-		strikes = 2
+	fewest := 3
+	if analysis.Aborted(stage) {
+		fewest = 2
 	}
 	var suspects []int
-	for partition, faults := range faultsBy {
-		if len(faults) >= strikes && nearlyAll(faults) {
+	for partition, n := range strikes {
+		if n >= fewest && nearlyAll(n) {
 			suspects = append(suspects, partition)
 		}
 	}
 	// Tasks that died together are retried together, so several may look guilty.
 	// If they all passed in the end, and none was large, none of them is.
-	if len(suspects) == 0 || len(suspects) > 1 && (!aborted(stage) || 2*stage.Succeeded < stage.Tasks) || stage.Succeeded < 2 {
-		return 0, nil
+	if len(suspects) == 0 || len(suspects) > 1 && (!analysis.Aborted(stage) || 2*stage.Succeeded < stage.Tasks) || stage.Succeeded < 2 {
+		return 0, false
 	}
-	return slices.Min(suspects), struck
+	return slices.Min(suspects), true
 }
 
-func skewEvidence(h hotStage) string {
+func (p *pass) skewEvidence(h hotStage) string {
 	stage, task := h.stage, h.task
-	text := fmt.Sprintf("In %s, partition %d ", stageText(stage), task.Partition)
+	text := fmt.Sprintf("In %s, partition %d ", p.Where(stage), task.Partition)
+	if shuffle := p.ShuffleInto(stage); shuffle.Node != nil && len(shuffle.Keys) > 0 {
+		text += fmt.Sprintf("of %s, shuffled by %s, ", analysis.TablesText(shuffle), analysis.KeysText(shuffle.Keys))
+	} else if scan := p.NodeIn(stage, sparkledger.NodeScan); scan.Node != nil && scan.Table != "" {
+		text += "of " + scan.Table + " "
+	}
 	if task.Time == 0 {
 		return text + fmt.Sprintf("was running in each of %s, while %d of %d tasks passed.",
-			count(len(h.faults), "memory fault"), stage.Succeeded, stage.Tasks)
+			words.Count(len(h.failures), "memory failure"), stage.Succeeded, stage.Tasks)
 	}
-	if ratio(task.Records, max(stage.MedianRecords, 1)) > 2*ratio(task.Bytes, max(stage.MedianBytes, 1)) {
-		text += fmt.Sprintf("read %d records against a median of %d", task.Records, stage.MedianRecords)
+	if analysis.Ratio(task.Records, max(stage.MedianRecords, 1)) > 2*analysis.Ratio(task.Bytes, max(stage.MedianBytes, 1)) {
+		text += fmt.Sprintf("read %s records against a median of %s", words.Rows(task.Records), words.Rows(stage.MedianRecords))
 	} else {
-		text += fmt.Sprintf("read %s against a median of %s", bytesText(task.Bytes), bytesText(stage.MedianBytes))
+		text += fmt.Sprintf("read %s against a median of %s", words.Bytes(task.Bytes), words.Bytes(stage.MedianBytes))
 	}
-	text += fmt.Sprintf(", and took %s against %s.", timeText(task.Time), timeText(stage.MedianTime))
-	if len(h.faults) > 0 {
-		text += fmt.Sprintf(" It also ran out of memory %s.", count(len(h.faults), "time"))
+	text += fmt.Sprintf(", and took %s against %s.", words.Time(task.Time), words.Time(stage.MedianTime))
+	if len(h.failures) > 0 {
+		text += fmt.Sprintf(" It also ran out of memory %s.", words.Count(len(h.failures), "time"))
 	}
 	return text
 }
 
-func (r *review) skewAdvice(h hotStage) Finding {
-	where := stageText(h.stage)
-	switch {
-	case h.stage.Join:
-		if settings := r.adaptiveSkewSettings(h); len(settings) > 0 {
-			return Finding{Kind: "join", Settings: settings,
-				Advice: "Let adaptive execution split the hot partition of the join in " + where + "."}
-		}
-		return Finding{Kind: "join", Advice: "Adaptive execution cannot split the join in " + where +
-			" here. Broadcast the smaller side if it fits, or salt the hot key; look first for a null or default key that can be filtered out."}
-	case readsShuffle(h.stage):
-		return Finding{Kind: "key", Advice: "Salt the hot key of " + where +
-			" and combine in a second step, or filter it out if it is a null or default value. Adaptive execution splits only joins, and more partitions do not split one key."}
-	default:
-		return Finding{Kind: "input", Advice: "Even out the input of " + where +
-			": split the oversized file or range, use a splittable format, or repartition right after reading."}
+func (p *pass) skewAdvice(h hotStage) (f fix) {
+	key, node := "the hot key", p.ShuffleInto(h.stage)
+	if node.Node != nil && len(node.Keys) > 0 {
+		key = "the hot value of " + analysis.KeysText(node.Keys)
 	}
+	switch window := p.NodeIn(h.stage, sparkledger.NodeWindow); {
+	case h.stage.Join:
+		f.Kind = "join"
+		f.inCode = "Broadcast the smaller side of the join if it fits, or salt " + key + "; look first for a null or default value that can be filtered out."
+		f.Advice = "Adaptive execution cannot split this join. " + f.inCode
+		if f.Settings = p.adaptiveSkewSettings(h); len(f.Settings) > 0 {
+			f.Advice = "Let adaptive execution split the join's hot partition."
+		}
+		node = cmp.Or(p.NodeIn(h.stage, sparkledger.NodeShuffleJoin), node)
+	case window.Node != nil:
+		f.Kind, node = "key", window
+		f.Advice = "Keep the rows with " + key + " out of the window, and union them in afterwards; it is usually null or a default. " +
+			"If they need the window, partition it by a further column. More shuffle partitions do not split one value."
+	case analysis.ReadsShuffle(h.stage):
+		f.Kind = "key"
+		f.Advice = "Salt " + key + " and combine in a second step, or filter it out if it is a null or default value. " +
+			"Adaptive execution splits only joins, and more partitions do not split one key."
+	default:
+		f.Kind, node = "input", p.NodeIn(h.stage, sparkledger.NodeScan)
+		f.Advice = "Even out the input: write it in more files or smaller row groups, use a format that can be split, or repartition right after reading."
+	}
+	if node.Node != nil {
+		f.at(p, node)
+	}
+	query := f.Query
+	f.inStage(p, h.stage)
+	f.Query = cmp.Or(query, f.Query)
+	return f
 }
 
 // adaptiveSkewSettings lists what keeps Spark from splitting the hot partition.
-func (r *review) adaptiveSkewSettings(h hotStage) map[string]string {
-	if !r.run.SparkAtLeast(3, 0) || !h.stage.SQL {
+func (p *pass) adaptiveSkewSettings(h hotStage) tuning.Settings {
+	if !p.Run.SparkAtLeast(3, 0) || !h.stage.SQL {
 		return nil
 	}
-	conf, settings := r.run.Settings, map[string]string{}
-	if !r.adaptive() {
-		settings[keyAdaptive] = "true"
+	conf, settings := p.Conf, tuning.Settings{}
+	if !p.Adaptive() {
+		settings[sparkconf.Adaptive] = "true"
 	}
-	if !conf.Bool(keySkewJoin, true) {
-		settings[keySkewJoin] = "true"
+	if !conf.Bool(sparkconf.SkewJoin, true) {
+		settings[sparkconf.SkewJoin] = "true"
 	}
 	// Spark looks at each side of the join alone, so the limits leave a margin.
 	if hot := h.task.Bytes; hot > 0 {
-		piece := max(hot/8/mib, 1)
-		if conf.Bytes(keySkewThreshold, 1, 256*mib) > hot/2 {
-			settings[keySkewThreshold] = sparkSize(piece)
+		piece := sparkconf.Size(max(hot/8/analysis.MiB, 1))
+		if conf.Bytes(sparkconf.SkewThreshold, 256*analysis.MiB) > hot/2 {
+			settings[sparkconf.SkewThreshold] = piece
 		}
-		if conf.Bytes(keyAdvisorySize, 1, defaultAdvisoryBytes) > hot/4 {
-			settings[keyAdvisorySize] = sparkSize(piece)
+		if conf.Bytes(sparkconf.AdvisorySize, tuning.DefaultAdvisoryBytes) > hot/4 {
+			settings[sparkconf.AdvisorySize] = piece
 		}
-		if factor := conf.Float(keySkewFactor, 5); factor > 2 && float64(hot) < 1.5*factor*float64(h.stage.MedianBytes) {
-			settings[keySkewFactor] = "2"
+		if factor := conf.Float(sparkconf.SkewFactor, 5); factor > 2 && float64(hot) < 1.5*factor*float64(h.stage.MedianBytes) {
+			settings[sparkconf.SkewFactor] = "2"
 		}
 	}
 	// Without this, Spark leaves a join alone if splitting it adds a shuffle.
-	if r.run.SparkAtLeast(3, 3) && !conf.Bool(keySkewForce, false) {
-		settings[keySkewForce] = "true"
+	if p.Run.SparkAtLeast(3, 3) && !conf.Bool(sparkconf.SkewForce, false) {
+		settings[sparkconf.SkewForce] = "true"
 	}
 	return settings
 }

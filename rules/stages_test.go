@@ -48,7 +48,7 @@ func TestALargeTaskThatNobodyWaitsForIsNoSkew(t *testing.T) {
 func TestKillsOfOneTaskAreSkewEvenIfItNeverFinished(t *testing.T) {
 	run := healthy().lose(1, killed, 13, 2).lose(1, killed, 13, 5).lose(1, killed, 13).lose(1, killed, 13)
 	run.Failed, run.Stages[1].Succeeded, run.Stages[1].Failure = true, 79, "Task 13 in stage 1.0 failed 4 times"
-	wantText(t, only(t, run.judge(), "skew/key").Evidence, "partition 13", "4 memory faults")
+	wantText(t, only(t, run.judge(), "skew/key").Evidence, "partition 13", "4 memory failures")
 }
 
 func TestKillsOfTheFirstTaskOfAStageInWhichNonePassAreSizing(t *testing.T) {
@@ -115,53 +115,6 @@ func TestTinyTasks(t *testing.T) {
 	wantSettings(t, only(t, old.judge(), "tiny-tasks").Settings, "spark.sql.shuffle.partitions=504")
 }
 
-// waiting adds a pause before the last stage, in which only the driver works.
-func waiting(pause int) *fixture {
-	run := healthy()
-	run.Stages[1].Start, run.Stages[1].End, run.End = at(500+pause), at(1000+pause), at(1000+pause)
-	for i := range run.Executors {
-		run.Executors[i].Idle = []sparkledger.Span{between(500, 500+pause)}
-	}
-	return run
-}
-
-func TestIdle(t *testing.T) {
-	f := only(t, waiting(1000).set("spark.shuffle.service.enabled=true").judge(), "idle/waiting")
-	wantSettings(t, f.Settings, "spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.maxExecutors=4")
-	wantShare(t, f, 0.41, 0.43)
-	clean(t, waiting(300).judge(), "idle")
-
-	running := waiting(1000)
-	running.Complete = false
-	unassessed(t, running.judge(), "idle", "")
-}
-
-func TestExecutorsThatServeAShuffleCannotBeReleased(t *testing.T) {
-	run := waiting(1000)
-	run.Stages[1].Start = at(500)
-	clean(t, run.judge(), "idle")
-	only(t, run.set("spark.shuffle.service.enabled=true").judge(), "idle/waiting")
-}
-
-func TestStagesSideBySideExcuseAWaitOnlyOnce(t *testing.T) {
-	run := waiting(2000)
-	run.Stages[1].Start = at(2000)
-	alone := only(t, run.judge(), "idle/waiting").Share
-	run.Stages = append(run.Stages, run.Stages[1])
-	wantShare(t, only(t, run.judge(), "idle/waiting"), alone, alone)
-}
-
-func TestExecutorsThatNoTaskCouldUseAreSurplus(t *testing.T) {
-	run := healthy()
-	for i := range run.Stages {
-		run.Stages[i].Tasks, run.Stages[i].Succeeded = 2, 2
-	}
-	for i := 1; i < 4; i++ {
-		run.Executors[i].Idle = []sparkledger.Span{between(0, 1000)}
-	}
-	wantSettings(t, only(t, run.judge(), "idle/surplus").Settings, "spark.executor.instances=1")
-}
-
 func TestLostWork(t *testing.T) {
 	f := only(t, healthy().loseThree(1, nodeWasLost).judge(), "lost-work/node-loss")
 	// Six tasks of 100 s on executors of two cores: 300 of 4000 executor-seconds.
@@ -178,8 +131,8 @@ func TestReplacementsHaveToWarmUpAgain(t *testing.T) {
 		}
 		return only(t, run.judge(), "lost-work/node-loss").Share
 	}
-	// Three replacements of 2 cores lose 4 s each; the run holds 9 cores for 1000 s.
-	if more := lostWithColdTasksSlowerBy(4*time.Second) - lostWithColdTasksSlowerBy(0); more < 0.0026 || more > 0.003 {
+	// Three replacements of 2 cores lose 4 s each, which is 2 to 3 s of the run's 1000 on its slots.
+	if more := lostWithColdTasksSlowerBy(4*time.Second) - lostWithColdTasksSlowerBy(0); more < 0.002 || more > 0.003 {
 		t.Errorf("warming up adds %.4f of the cost", more)
 	}
 	if lostWithColdTasksSlowerBy(time.Minute) != lostWithColdTasksSlowerBy(5*time.Second) {
@@ -227,18 +180,4 @@ func TestFailedFetchesAreLostWorkEvenIfNoExecutorDied(t *testing.T) {
 		run.Stages[1].Failures[i].Reason, run.Stages[1].Failures[i].Message = "FetchFailed", "Failed to connect to node2:7337"
 	}
 	wantText(t, only(t, run.judge(), "lost-work/fetch-failure").Evidence, "6 task attempts", "node2:7337")
-}
-
-func TestTheCapOnExecutorsIsNeverBelowTheNumberThatStart(t *testing.T) {
-	f := only(t, waiting(1000).set("spark.executor.instances=10").judge(), "idle/waiting")
-	if got := f.Settings["spark.dynamicAllocation.maxExecutors"]; got != "10" {
-		t.Errorf("the cap is %s", got)
-	}
-}
-
-func TestIdleDoesNotAdviseWhatIsAlreadySet(t *testing.T) {
-	advised := only(t, waiting(1000).judge(), "idle/waiting").Settings
-	f := only(t, waiting(1000).withSettings(advised).judge(), "idle/waiting")
-	wantSettings(t, f.Settings)
-	wantShare(t, f, 0, 0)
 }

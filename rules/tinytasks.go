@@ -7,70 +7,73 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/analysis"
+	"sparkledger/internal/base/words"
+	"sparkledger/internal/simulate"
+	"sparkledger/internal/sparkconf"
+	"sparkledger/internal/tuning"
 )
+
+var tinyTasks = Rule{
+	Name: "tiny-tasks", Title: "Tasks too short to pay for their scheduling", check: checkTinyTasks,
+	needs: []sparkledger.Gap{sparkledger.GapTasks}, needsToClear: []sparkledger.Gap{sparkledger.GapStages},
+}
 
 // worthwhileTask is a task length at which scheduling no longer matters.
 const worthwhileTask = 2 * time.Second
 
-func checkTinyTasks(r *review) outcome {
-	if unknown, ok := r.lacks(sparkledger.GapTasks); ok {
-		return unknown
-	}
-	const fewestWaves = 10
+func checkTinyTasks(p *pass) outcome {
+	const fewestTasks, fewestWaves = 100, 10
+	tiny := analysis.Scale(time.Millisecond, p.limits.TinyTasks.MedianMillis)
 	var f fix
 	var length time.Duration
-	for _, stage := range r.unexplainedStages() {
-		if float64(stage.MedianTime.Milliseconds()) >= r.limits.TinyTasks.MedianMillis || stage.Succeeded < 100 ||
-			float64(stage.Succeeded) < fewestWaves*r.slots(stage.Span()) {
-			continue
-		}
-		// A few long tasks among many empty ones are another matter.
-		if stage.TaskTime > time.Duration(stage.Succeeded)*2*seconds(r.limits.TinyTasks.MedianMillis/1000) {
-			continue
-		}
-		length += min(stage.Span().Duration(), r.spread(stage, 2*stage.TaskTime))
-		dropped := 1 - ratio(r.worthwhileTasks(stage, stage.RunTime), int64(stage.Succeeded))
-		f.saves = f.saves.plus(r.lessWork(stage, scale(stage.TaskTime-stage.RunTime, dropped)))
-		f.stages = append(f.stages, stage)
+	f.stages = p.stagesWith(func(s *sparkledger.Stage) bool {
+		// A few long tasks among many empty ones are another matter, and Spark itself decides how it lists files.
+		return s.Succeeded >= fewestTasks && s.MedianTime < tiny && s.TaskTime <= time.Duration(s.Succeeded)*2*tiny &&
+			s.Folded == 0 && s.Purpose == "" && !s.Library && s.Succeeded >= fewestWaves*p.Slots(s)
+	})
+	for _, stage := range f.stages {
+		length += min(stage.Span().Duration(), 2*stage.TaskTime/time.Duration(p.Slots(stage)))
+		dropped := 1 - analysis.Ratio(p.worthwhileTasks(stage, stage.RunTime), stage.Succeeded)
+		f.edits = append(f.edits, simulate.LessWork(stage, analysis.Scale(stage.TaskTime-stage.RunTime, dropped)))
 	}
-	if r.shareOfRun(length) < r.limits.TinyTasks.RunShare {
-		return r.cleanUnless(sparkledger.GapStages)
+	if p.ShareOfRun(length) < p.limits.TinyTasks.RunShare {
+		return outcome{}
 	}
 	stage := slices.MaxFunc(f.stages, func(a, b *sparkledger.Stage) int { return cmp.Compare(a.TaskTime, b.TaskTime) })
-	f.Stage = refer(stage)
-	f.Evidence = fmt.Sprintf("In %s, %d tasks took a median of %s, and %s of their time went on scheduling and set-up.%s",
-		stageText(stage), stage.Succeeded, timeText(stage.MedianTime), percent(1-ratio(stage.RunTime, stage.TaskTime)), alsoIn(f.stages))
-	f.Settings, f.Advice = r.fewerPartitions(stage)
-	f.Method = fmt.Sprintf("The scheduling and set-up of the tasks that go away is saved: %v.", f.saves)
+	f.inStage(p, stage)
+	f.Evidence = fmt.Sprintf("In %s, %d tasks took a median of %s, and %s of their time went on scheduling and set-up.%s", p.Where(stage), stage.Succeeded,
+		words.Time(stage.MedianTime), words.Percent(1-analysis.Ratio(stage.RunTime, stage.TaskTime)), analysis.AlsoIn(len(f.stages), "stage"))
+	f.Facts = map[string]float64{"tasks": float64(stage.Succeeded), "median_seconds": stage.MedianTime.Seconds()}
+	f.Method = "The scheduling and set-up of the tasks that go away is saved."
+	f.inCode = fmt.Sprintf("Use about %d partitions instead of %d, by a coalesce or repartition in the code.", p.worthwhileTasks(stage, stage.RunTime), stage.Tasks)
+	f.Settings, f.Advice = p.fewerPartitions(stage)
 	return flagged(f)
 }
 
 // worthwhileTasks keeps two waves, so that no slot is left without work.
-func (r *review) worthwhileTasks(stage *sparkledger.Stage, work time.Duration) int64 {
-	slots := int64(r.slots(stage.Span()))
-	return roundUp(max(int64(work/worthwhileTask), 2*slots), slots)
+func (p *pass) worthwhileTasks(stage *sparkledger.Stage, work time.Duration) int {
+	return analysis.RoundUp(max(int(work/worthwhileTask), 2*p.Slots(stage)), p.Slots(stage))
 }
 
-func (r *review) fewerPartitions(stage *sparkledger.Stage) (map[string]string, string) {
-	n := r.worthwhileTasks(stage, stage.RunTime)
-	advice := fmt.Sprintf("Use about %d partitions instead of %d", n, stage.Tasks)
-	if stage.Files {
-		return nil, advice + ": compact the small input files, or coalesce after reading."
-	}
-	if !readsShuffle(stage) {
-		return nil, advice + ", where the code creates or repartitions this data."
-	}
-	if stage.SQL && r.run.SparkAtLeast(3, 0) && !r.adaptive() {
-		return map[string]string{keyAdaptive: "true"}, advice + ": let adaptive execution merge small partitions, stage by stage."
-	}
-	key := keyParallelism
+func (p *pass) fewerPartitions(stage *sparkledger.Stage) (tuning.Settings, string) {
+	advice := fmt.Sprintf("Use about %d partitions instead of %d", p.worthwhileTasks(stage, stage.RunTime), stage.Tasks)
+	shuffle, key := p.ShuffleInto(stage), sparkconf.Parallelism
 	if stage.SQL {
-		key = keyShufflePartitions
+		key = sparkconf.ShufflePartitions
+	}
+	switch {
+	case stage.Files:
+		return nil, advice + ": compact the small input files, or coalesce after reading."
+	case !analysis.ReadsShuffle(stage) || shuffle.Node != nil && shuffle.Name == "Repartition":
+		return nil, advice + ", where the code creates, caches or repartitions this data."
+	case stage.SQL && p.Run.SparkAtLeast(3, 0) && !p.Adaptive():
+		return tuning.Settings{sparkconf.Adaptive: "true"}, advice + ": let adaptive execution merge small partitions, stage by stage."
 	}
 	// The setting holds for every stage and run, so the heaviest must still fit.
-	shared := r.worthwhileTasks(stage, r.worst.shuffleWork)
-	if _, raised := r.plan.settings[key]; raised || r.worst.shortOfHeap || r.worst.killed || r.adaptive() || 2*shared > int64(stage.Tasks) {
+	shared := p.worthwhileTasks(stage, p.Worst.ShuffleWork)
+	if _, raised := p.Advised[key]; raised || p.Worst.ShortOfHeap || p.Worst.Killed || p.Adaptive() || 2*shared > stage.Tasks {
 		return nil, advice + ", by a coalesce or repartition in the code: the job-wide setting would not do it, or would harm other stages."
 	}
-	return map[string]string{key: itoa(shared)}, fmt.Sprintf("Use %d shuffle partitions instead of %d.", shared, stage.Tasks)
+	return tuning.Settings{key: sparkconf.Number(shared)}, fmt.Sprintf("Use %d shuffle partitions instead of %d.", shared, stage.Tasks)
 }

@@ -16,6 +16,7 @@ type Plan struct {
 	size      sparkledger.Container // of the default executor
 	count     int                   // of executors; zero for those that the run had
 	steady    bool                  // all are held throughout, where the run's came and went
+	crowds    bool                  // the number of executors on a host changes their warm-up
 	policy    *Policy
 	shortened float64 // the part of the driver's time after the last stage that is gone
 }
@@ -74,9 +75,22 @@ func onStep(stage *sparkledger.Stage, change func(*step)) Edit {
 	return func(p *Plan) { change(&p.steps[p.index[stage]]) }
 }
 
-// Drop removes a stage, and leaves the driver's time around it.
-func Drop(stage *sparkledger.Stage) Edit {
-	return onStep(stage, func(s *step) { *s = step{tasks: 1, gap: s.gap, wait: s.wait} })
+// Drop removes a stage but for a part of its work, and leaves the driver's time around it.
+func Drop(stage *sparkledger.Stage, left float64) Edit {
+	return onStep(stage, func(s *step) {
+		if s.warmUp, s.rework, s.stall = nil, 0, 0; left == 0 {
+			s.spread(1)
+		}
+		s.scale(left)
+	})
+}
+
+// MoreWork adds task time to a stage, spread over as many tasks as there are slots.
+func MoreWork(stage *sparkledger.Stage, more time.Duration) Edit {
+	return func(p *Plan) {
+		i := p.index[stage]
+		p.steps[i].stall += more.Seconds() / max(p.held.mean(p.spans[i]).slots, 1)
+	}
 }
 
 // Scale multiplies the time of a stage's tasks, but not their warm-up.
@@ -154,6 +168,10 @@ func Limit(n int) Edit { return func(p *Plan) { p.count, p.policy = n, nil } }
 
 // Hold has n executors from the first one's arrival to the end.
 func Hold(n int) Edit { return func(p *Plan) { p.count, p.steady, p.policy = n, true, nil } }
+
+// crowd lets executors that share one host slow each other while they start and warm up,
+// which keeps the processors busy. Advice for fewer executors does not count on that.
+func crowd(p *Plan) { p.crowds = p.oneHost }
 
 // Allocate lets dynamic allocation decide.
 func Allocate(policy Policy) Edit { return func(p *Plan) { p.count, p.policy = 0, &policy } }

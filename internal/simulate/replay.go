@@ -61,8 +61,7 @@ func (r *replay) chooseFleet() {
 	case n > 0:
 		r.fleet = r.held.resized(n)
 	}
-	// Starting and warming up keep the processors busy, so executors on one host slow each other.
-	if r.oneHost && n > 0 {
+	if r.crowds && n > 0 {
 		r.crowding = n / most
 	}
 }

@@ -17,10 +17,10 @@ type step struct {
 	tasks int
 	work  float64 // of the tasks that succeeded, without their warm-up
 	// times has each task in order of launch, if there are few. Else late has those
-	// that may end last, and short is a task's time below which a quarter lie.
-	times []float64
-	late  []lateTask
-	short float64
+	// that may end last, and short and long are the quartiles of all.
+	times       []float64
+	late        []lateTask
+	short, long float64
 	// warmUp is what each task of the first wave takes on top.
 	warmUp []float64
 
@@ -73,9 +73,9 @@ func (s *step) list(times []time.Duration, wave int, longestWarmUp float64, firs
 func (s *step) summarise(stage *sparkledger.Stage, wave int, longestWarmUp float64) {
 	warmUp := min(max((stage.MedianColdTime-stage.MedianTime).Seconds(), 0), longestWarmUp, s.work/2/float64(wave))
 	s.warmUp, s.work = []float64{warmUp}, s.work-warmUp*float64(wave)
-	s.short = stage.MedianTime.Seconds()
+	s.short, s.long = stage.MedianTime.Seconds(), stage.MedianTime.Seconds()
 	if n := len(stage.TaskTimes); n > 0 {
-		s.short = stage.TaskTimes[n/4].Seconds()
+		s.short, s.long = stage.TaskTimes[n/4].Seconds(), stage.TaskTimes[3*n/4].Seconds()
 	}
 	late := stage.LateTasks
 	if slowest := stage.Slowest; len(late) == 0 && stage.MedianTime > 0 {
@@ -112,7 +112,7 @@ func (s *step) length(slots int, crowding float64) (seconds, work float64) {
 // Every slot warms up from the start, so that a further one never delays a task.
 func (s *step) schedule(slots int, crowding float64) (end float64) {
 	free := make([]float64, slots, 32)
-	for i := range free {
+	for i := range min(slots, slots*len(s.warmUp)) {
 		free[i] = s.warmUp[i%len(s.warmUp)] * crowding
 	}
 	for _, t := range s.times {
@@ -136,7 +136,8 @@ func (s *step) lastEnd(slots float64) float64 {
 		if rank := float64(task.rank); rank >= slots {
 			mean := max(s.work-task.time, 0) / float64(max(s.tasks-1, 1))
 			// Like tasks go in waves. Unlike ones leave each slot half way through a task.
-			start = max(math.Floor(rank/slots)*min(s.short, mean), ((rank+0.5)/slots-0.5)*mean)
+			waves := math.Floor(rank / slots)
+			start = min(max(((rank+0.5)/slots-0.5)*mean, waves*min(s.short, mean)), waves*max(s.long, mean))
 		}
 		end = max(end, start+task.time)
 	}
@@ -159,7 +160,7 @@ func (s *step) pace(slots, crowding float64) (perSecond, busy float64) {
 
 // scale changes the time of every task. It leaves slices that other plans share alone.
 func (s *step) scale(factor float64) {
-	s.work, s.short = s.work*factor, s.short*factor
+	s.work, s.short, s.long = s.work*factor, s.short*factor, s.long*factor
 	s.times, s.late = slices.Clone(s.times), slices.Clone(s.late)
 	for i := range s.times {
 		s.times[i] *= factor
@@ -173,5 +174,5 @@ func (s *step) scale(factor float64) {
 func (s *step) spread(tasks int) {
 	s.tasks, s.times = max(tasks, 1), nil
 	s.short = s.work / float64(s.tasks)
-	s.late = []lateTask{{s.tasks - 1, s.short}}
+	s.long, s.late = s.short, []lateTask{{s.tasks - 1, s.short}}
 }

@@ -112,9 +112,12 @@ func WhatIf(run *sparkledger.Run, cluster sparkledger.Cluster, rate sparkledger.
 	}
 	gate := GateOf(run)
 	executor := ExecutorUnder(run, plan.sizing, cluster, settings)
-	edited := plan.With(Resize(executor), plan.fleetUnder(gate, settings))
+	edited := plan.With(crowd, Resize(executor), plan.fleetUnder(gate, settings))
 	p := edited.predict(rate)
 	p.Warnings = plan.warnings(gate, executor, settings)
+	if plan.oneHost && p.Executors > plan.MostExecutors() {
+		p.Warnings = append(p.Warnings, "All the run's executors shared one host. More are taken to share it too, and so to start more slowly; whether it has the cores for them is not known.")
+	}
 	return p, nil
 }
 
@@ -128,7 +131,7 @@ func Curve(run *sparkledger.Run, cluster sparkledger.Cluster, rate sparkledger.R
 	for _, factor := range []float64{0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4} {
 		n := min(max(int(factor*plan.held.most()+0.5), 1), mostExecutors)
 		if len(curve) == 0 || curve[len(curve)-1].Executors != n {
-			curve = append(curve, plan.With(Limit(n)).predict(rate))
+			curve = append(curve, plan.With(crowd, Limit(n)).predict(rate))
 		}
 	}
 	return curve, nil

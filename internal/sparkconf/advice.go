@@ -28,12 +28,14 @@ func ShellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// Safer picks, of two values advised for a key, the one that serves both runs.
-func Safer(name, earlier, later string) string {
-	if direction := int64(table[name].safer); earlier != "" && direction*(magnitude(name, earlier)-magnitude(name, later)) > 0 {
-		return earlier
+// Merge adds the advice for another run. Of two values for a key, it keeps the one that serves both.
+func Merge(into, advice map[string]string) {
+	for name, later := range advice {
+		earlier, direction := into[name], int64(table[name].safer)
+		if earlier == "" || direction*(magnitude(name, earlier)-magnitude(name, later)) <= 0 {
+			into[name] = later
+		}
 	}
-	return later
 }
 
 // Reached reports whether a setting has moved as far as was advised, or further.

@@ -86,16 +86,24 @@ func needsContainers(j Job) string {
 
 var initialHeap = regexp.MustCompile(`-Xms(\w+)`)
 
+// InitialHeapMiB is the -Xms of the executors, or zero.
+func (j Job) InitialHeapMiB() int64 { return (initialHeapIn(j.Values[JavaOptions]) + mib - 1) / mib }
+
+func initialHeapIn(options string) (bytes int64) {
+	for _, m := range initialHeap.FindAllStringSubmatch(options, -1) {
+		bytes, _ = parseBytes(m[1], 1) // the JVM takes the last
+	}
+	return bytes
+}
+
 func heapRefusal(heap, options string) func(Job) string {
 	return func(j Job) string {
 		const leastMiB = 450 // Spark's own check
 		if j.Values.MiB(heap, 0) < leastMiB {
 			return "Spark does not start with so small a heap"
 		}
-		for _, m := range initialHeap.FindAllStringSubmatch(j.Values[options], -1) {
-			if initial, _ := parseBytes(m[1], 1); j.Values.Bytes(heap, 0) < initial {
-				return fmt.Sprintf("the JVM does not start with a heap below the %s in %s", m[0], options)
-			}
+		if j.Values.Bytes(heap, 0) < initialHeapIn(j.Values[options]) {
+			return "the JVM does not start with a heap below the -Xms in " + options
 		}
 		return ""
 	}

@@ -48,6 +48,17 @@ func Time(d time.Duration) string {
 // Percent writes a share of one.
 func Percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
+// SmallPercent writes a share that may be far below one percent.
+func SmallPercent(share float64) string {
+	switch {
+	case share >= 0.095:
+		return Percent(share)
+	case share >= 0.001:
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return "under 0.1%"
+}
+
 // Count writes "1 task" or "3 tasks".
 func Count[N int | int64](n N, noun string) string {
 	switch {

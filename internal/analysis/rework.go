@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"slices"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/failure"
+	"sparkledger/internal/simulate"
+)
+
+// Rework is what some failures made a run do in vain.
+type Rework struct {
+	Stages []*sparkledger.Stage
+	Edits  []simulate.Edit // that take it away
+	Time   time.Duration   // of tasks
+}
+
+// ReworkOf gives some failures their part of each stage that they struck. With an executor
+// its output was lost, so they also get their part of the stages that failed to fetch
+// it or made it again.
+func (a *Attempt) ReworkOf(failures []*Failure) (r Rework) {
+	losesOutput := func(f *Failure) bool { return f.Lost || f.Cause == failure.FetchFailed }
+	echo := Ratio(countOf(failures, losesOutput), countOf(a.Failures, losesOutput))
+	own, all := victimsByStage(failures), victimsByStage(a.Failures)
+	replaced := map[*sparkledger.Stage]int{}
+	for _, f := range failures {
+		if f.Lost && len(f.Victims) > 0 {
+			replaced[f.Victims[0].Stage]++
+		}
+	}
+	succeeded := map[int]bool{}
+	for i := range a.Run.Stages {
+		stage := &a.Run.Stages[i]
+		repeats, part := succeeded[stage.ID], Ratio(own[stage], all[stage])
+		succeeded[stage.ID] = repeats || stage.Failure == ""
+		if all[stage] == 0 && (repeats || stage.RedoneTasks > 0 || slices.ContainsFunc(stage.Failures, failedFetch)) {
+			part = echo
+		}
+		if part == 0 {
+			continue
+		}
+		redone := time.Duration(stage.RedoneTasks) * stage.MedianTime
+		if repeats {
+			redone = stage.TaskTime
+		} else if replaced[stage] > 0 {
+			redone += Scale(a.warmingAgain(stage, replaced[stage]), 1/part)
+		}
+		r.Stages, r.Edits = append(r.Stages, stage), append(r.Edits, simulate.LessRework(stage, part, redone))
+		r.Time += Scale(stage.FailedTime+redone, part)
+	}
+	return r
+}
+
+func failedFetch(f sparkledger.TaskFailure) bool { return f.Reason == "FetchFailed" }
+
+func countOf(failures []*Failure, is func(*Failure) bool) (n int) {
+	for _, f := range failures {
+		if is(f) {
+			n++
+		}
+	}
+	return n
+}
+
+func victimsByStage(failures []*Failure) map[*sparkledger.Stage]int {
+	victims := map[*sparkledger.Stage]int{}
+	for _, f := range failures {
+		for _, v := range f.Victims {
+			victims[v.Stage]++
+		}
+	}
+	return victims
+}
+
+// warmingAgain is the task time that the replacements of lost executors spent on
+// warming up, as the ones that they replaced had already done.
+func (a *Attempt) warmingAgain(stage *sparkledger.Stage, lost int) time.Duration {
+	executors := a.Run.Executors
+	first, _ := slices.BinarySearchFunc(executors, stage.Failures[0].Span.End, func(e sparkledger.Executor, t time.Time) int { return e.Added.Compare(t) })
+	var added int
+	for i := first; i < len(executors) && added < lost && executors[i].Added.Before(stage.End); i++ {
+		if executors[i].TaskTime > 0 {
+			added++
+		}
+	}
+	return min(max(stage.MedianColdTime-stage.MedianTime, 0), simulate.WarmUp) * time.Duration(added*a.TasksEach())
+}
+
+// EndedBy reports whether failures made the whole attempt fail. A shell or a stream
+// whose last query failed has still served its earlier ones.
+func (a *Attempt) EndedBy(failures []*Failure) bool {
+	served := a.Run.Stream || a.Interactive()
+	return a.Failed() && !served && slices.ContainsFunc(StagesOf(failures), func(s *sparkledger.Stage) bool {
+		return failure.GaveUp(s.Failure) || Aborted(s) && failures[0].Cause.OfMemory()
+	})
+}
+
+// StoredBytesPerSecond is the assumed speed at which a task puts data aside and
+// reads it back, in a spill or a cache. Spark times neither.
+const StoredBytesPerSecond = 200 * MiB
+
+// StoreTime is the task time for putting data aside and reading it back.
+func StoreTime(bytes int64) time.Duration {
+	return Scale(time.Second, float64(bytes)/StoredBytesPerSecond)
+}
+
+// SpillTime goes by the size in memory: every byte of that is encoded and
+// compressed, however few reach the disk.
+func SpillTime(stage *sparkledger.Stage) time.Duration {
+	return min(StoreTime(max(stage.MemorySpillBytes, stage.DiskSpillBytes)), stage.TaskTime/2)
+}

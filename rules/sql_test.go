@@ -1,0 +1,304 @@
+package rules_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"sparkledger"
+	"sparkledger/rules"
+)
+
+type node = sparkledger.Node
+
+const million = 1_000_000
+
+// query adds a query whose nodes each feed the one before, unless they name a parent.
+func (f *fixture) query(label string, plan ...node) *fixture {
+	for i := range plan {
+		if plan[i].Parent == 0 {
+			plan[i].Parent = i - 1
+		}
+		if plan[i].Rows == 0 {
+			plan[i].Rows = sparkledger.UnknownRows
+		}
+	}
+	f.Queries = append(f.Queries, sparkledger.Query{ID: int64(len(f.Queries)), Label: label, CallSite: "save at Orders.scala:41", Span: f.Span(), Plan: plan})
+	return f
+}
+
+func in(stage int) []int { return []int{stage} }
+
+func parquet(table string, stage int, rows int64) node {
+	return node{Kind: sparkledger.NodeScan, Stages: in(stage), Table: table, Path: table, Format: "parquet", Columns: 4, Rows: rows, Files: 80, Bytes: 8 * gib}
+}
+
+func written(stage int) node {
+	return node{Kind: sparkledger.NodeWrite, Stages: in(stage), Table: "/out/totals", Files: 8, Bytes: mib, Rows: 1000}
+}
+
+func (f *fixture) changing(change func(plan []node)) *fixture {
+	change(f.Queries[0].Plan)
+	return f
+}
+
+// wantPlace fails unless a finding names the table, and points at its query and node.
+func wantPlace(t *testing.T, f rules.Finding, table string, index int) {
+	t.Helper()
+	if f.Table != table || f.Query == nil || f.Query.Node != index || len(f.Facts) == 0 {
+		t.Errorf("%s is at table %q and %+v, with the facts %v; want %q and node %d", label(f), f.Table, f.Query, f.Facts, table, index)
+	}
+	if f.High > 0 && (f.Low > f.Share || f.Share > f.High) {
+		t.Errorf("%s saves %.3f, outside its range of %.3f to %.3f", label(f), f.Share, f.Low, f.High)
+	}
+}
+
+func filtered() *fixture {
+	scan := parquet("/lake/events", 0, 1000*million)
+	scan.Keys, scan.Partitions = []string{"event_day"}, 80
+	return healthy().query("daily totals", written(0), node{Kind: sparkledger.NodeFilter, Stages: in(0), Keys: []string{"created_at"}, Rows: million}, scan)
+}
+
+func TestUnprunedScan(t *testing.T) {
+	f := only(t, filtered().judge(), "scan/unpruned")
+	wantPlace(t, f, "/lake/events", 2)
+	wantText(t, f.Evidence+f.Advice, `"daily totals" (save at Orders.scala:41)`, "created_at keeps 0.1%", "Filter on event_day")
+	wantShare(t, f, 0.47, 0.5) // nearly all of the first of two stages
+
+	clean(t, filtered().changing(func(p []node) { p[2].Pruned = true }).judge(), "scan")
+	clean(t, filtered().changing(func(p []node) { p[1].Rows = 300 * million }).judge(), "scan")
+	clean(t, filtered().changing(func(p []node) { p[1].Keys = []string{"customer"} }).judge(), "scan")
+}
+
+func TestSchemaInference(t *testing.T) {
+	inferring := func() *fixture {
+		run := healthy().query("load", written(1), node{Kind: sparkledger.NodeScan, Stages: in(1), Table: "/drop/orders", Format: "json", Rows: million})
+		run.Stages[0].SQL, run.Stages[0].Purpose = false, sparkledger.InfersSchema
+		return run
+	}
+	f := only(t, inferring().judge(), "scan/schema-inference")
+	wantPlace(t, f, "/drop/orders", 1)
+	wantShare(t, f, 0.49, 0.5)
+
+	brief := inferring()
+	brief.Stages[0] = evenStage(0, 490, 500)
+	brief.Stages[0].Purpose = sparkledger.InfersSchema
+	if got := labels(brief.judge()); got == "scan/schema-inference" {
+		t.Error("a pass of a hundredth of the run is flagged")
+	}
+}
+
+func TestSmallFilesRead(t *testing.T) {
+	reading := func(files int64, scanTime time.Duration) rules.Verdict {
+		scan := parquet("/lake/landing", 0, million)
+		scan.Files, scan.Time = files, scanTime
+		return healthy().query("load", written(0), scan).judge()
+	}
+	f := only(t, reading(200_000, 3000*time.Second), "small-files/read")
+	wantPlace(t, f, "/lake/landing", 1)
+	wantShare(t, f, 0.36, 0.39) // 3000 of 8000 s
+	clean(t, reading(1000, 3000*time.Second), "small-files")
+	clean(t, reading(200_000, 100*time.Second), "small-files")
+}
+
+func TestSmallFilesWritten(t *testing.T) {
+	writing := func(files, partitions int64) rules.Verdict {
+		write := written(1)
+		write.Files, write.Partitions, write.Bytes, write.Keys = files, partitions, gib, []string{"order_day"}
+		return healthy().query("publish", write, node{Kind: sparkledger.NodeExchange, Name: "Repartition", Stages: in(0)}, parquet("/lake/orders", 0, million)).judge()
+	}
+	f := only(t, writing(80_000, 1000), "small-files/write")
+	wantText(t, f.Advice, "Repartition by order_day")
+	wantShare(t, f, 0.32, 0.34) // 79,000 files of 33 ms, of 8000 s
+	clean(t, writing(80_000, 80_000), "small-files")
+}
+
+func twice(format string, first node) *fixture {
+	run := healthy()
+	run.Stages[1].Shuffled, run.Stages[1].ShuffleReadBytes = false, 0
+	for stage, top := range []node{first, written(1)} {
+		scan := parquet("/lake/orders", stage, 100*million)
+		scan.Format, scan.Work = format, 1
+		run.query("extract", top, scan)
+	}
+	return run
+}
+
+func TestRecomputeOfAParse(t *testing.T) {
+	f := only(t, twice("json", written(0)).judge(), "recompute")
+	wantText(t, f.Evidence+f.Advice, "The read of /lake/orders is computed 2 times", "Persist")
+	wantShare(t, f, 0.4, 0.5)
+
+	rewritten := twice("json", written(0))
+	rewritten.Queries[0].Plan[0].Table = "/lake/orders"
+	clean(t, rewritten.judge(), "recompute")
+}
+
+func TestRecomputeNeverAsksForACacheThatCostsMore(t *testing.T) {
+	count := node{Kind: sparkledger.NodeAggregate, Stages: in(0), Rows: 1}
+	for _, run := range []*fixture{twice("parquet", written(0)), twice("parquet", count)} {
+		for i := range run.Stages {
+			run.Stages[i].CPUTime = run.Stages[i].RunTime
+			run.Queries[i].Plan[1].Rows, run.Queries[i].Plan[1].Time = 1000*million, 2000*time.Second
+		}
+		if v := run.judge(); run.Queries[0].Plan[0].Kind == sparkledger.NodeWrite {
+			clean(t, v, "recompute")
+		} else {
+			wantText(t, only(t, v, "recompute").Advice, "Drop the count()")
+		}
+	}
+}
+
+func TestRecomputeOfAnRDD(t *testing.T) {
+	rdd := func() *fixture {
+		run := healthy()
+		for i := range run.Stages {
+			s := &run.Stages[i]
+			s.SQL, s.Shuffled, s.ShuffleReadBytes, s.Source, s.InputBytes = false, false, 0, "s3://logs/clicks", 149*gib
+		}
+		return run
+	}
+	f := only(t, rdd().judge(), "recompute")
+	wantText(t, f.Evidence, "149.0 GiB of s3://logs/clicks")
+	wantShare(t, f, 0.42, 0.43)
+
+	inLibrary, other := rdd(), rdd()
+	inLibrary.Stages[1].Library, other.Stages[1].Source = true, "s3://logs/views"
+	clean(t, inLibrary.judge(), "recompute")
+	clean(t, other.judge(), "recompute")
+}
+
+func shuffledJoin(smallBytes, rowsOut int64) *fixture {
+	run := healthy()
+	run.Stages[1].Join = true
+	return run.query("revenue", written(1),
+		node{Kind: sparkledger.NodeAggregate, Stages: in(1), Keys: []string{"nation"}, Rows: 25},
+		node{Kind: sparkledger.NodeShuffleJoin, Stages: in(1), Format: "Inner", Keys: []string{"supplier_id"}, Rows: rowsOut},
+		node{Kind: sparkledger.NodeExchange, Stages: in(0), Rows: 1000 * million, Bytes: 60 * gib},
+		parquet("/lake/items", 0, 1000*million),
+		node{Kind: sparkledger.NodeExchange, Stages: in(0), Rows: million, Bytes: smallBytes, Parent: 2},
+		parquet("/lake/suppliers", 0, million))
+}
+
+func TestBroadcastableJoin(t *testing.T) {
+	f := only(t, shuffledJoin(mib, 1000*million).set("spark.sql.autoBroadcastJoinThreshold=-1").judge(), "join/broadcastable")
+	wantPlace(t, f, "/lake/items", 2)
+	wantSettings(t, f.Settings, "spark.sql.autoBroadcastJoinThreshold=10m")
+
+	hinted := only(t, shuffledJoin(60*mib, 1000*million).judge(), "join/broadcastable")
+	wantSettings(t, hinted.Settings)
+	wantText(t, hinted.Advice, "Wrap suppliers in broadcast()")
+
+	clean(t, shuffledJoin(60*mib, 1000*million).set("spark.driver.memory=450m").judge(), "join")
+	clean(t, shuffledJoin(2*gib, 1000*million).judge(), "join")
+	clean(t, shuffledJoin(mib, 1000*million).changing(func(p []node) { p[2].Format = "FullOuter" }).judge(), "join")
+}
+
+func TestASettingThatTheCodeMakesIsToBeChangedThere(t *testing.T) {
+	run := shuffledJoin(mib, 1000*million)
+	run.CodeSettings = sparkledger.Settings{"spark.sql.autoBroadcastJoinThreshold": "-1"}
+	wantText(t, only(t, run.judge(), "join/broadcastable").Advice, "own code sets spark.sql.autoBroadcastJoinThreshold")
+}
+
+func TestExplodingJoin(t *testing.T) {
+	f := only(t, shuffledJoin(2*gib, 20_000*million).judge(), "join/exploding")
+	wantText(t, f.Evidence, "on supplier_id gives 20.0 billion rows, 20 times")
+	if f.Low != 0 || f.High < f.Share {
+		t.Errorf("the range is %v to %v, but the job may need every pair", f.Low, f.High)
+	}
+	clean(t, shuffledJoin(2*gib, 2000*million).judge(), "join")
+}
+
+func TestNestedLoopJoin(t *testing.T) {
+	looping := func(periods int64) rules.Verdict {
+		return healthy().query("periods", written(0),
+			node{Kind: sparkledger.NodeLoopJoin, Stages: in(0), Keys: []string{"day", "first"}, Rows: 100 * million},
+			parquet("/lake/orders", 0, 100*million),
+			node{Kind: sparkledger.NodeBroadcast, Stages: in(1), Rows: periods, Parent: 1}).judge()
+	}
+	wantText(t, only(t, looping(5000), "join/nested-loop").Evidence, "500.0 billion pairs", "day and first")
+	clean(t, looping(1), "join")
+}
+
+func TestPythonUDF(t *testing.T) {
+	calling := func(kind sparkledger.NodeKind, rows int64) rules.Verdict {
+		return healthy().query("clean", written(0),
+			node{Kind: kind, Stages: in(0), Functions: []string{"tidy"}, Keys: []string{"comment"}, Rows: rows},
+			node{Kind: sparkledger.NodeAggregate, Stages: in(0), Keys: []string{"comment"}, Rows: rows},
+			parquet("/lake/items", 0, 1000*million)).judge()
+	}
+	wantText(t, only(t, calling(sparkledger.NodePythonRows, 1000*million), "python-udf").Evidence, "tidy on comment of items")
+	clean(t, calling(sparkledger.NodePythonRows, million), "python-udf")
+	clean(t, calling(sparkledger.NodePythonBatches, 1000*million), "python-udf")
+}
+
+// alone gives the last stage one task, which spills while three executors stand idle.
+func alone(plan ...node) *fixture {
+	run := healthy()
+	run.Stages[1] = narrow(1).Stages[1]
+	run.Stages[1].DiskSpillBytes, run.Stages[1].MemorySpillBytes = 8*gib, 8*gib
+	for i := 1; i < 4; i++ {
+		run.Executors[i].Idle = []sparkledger.Span{between(500, 1000)}
+	}
+	return run.query("export", append([]node{written(1)}, plan...)...)
+}
+
+func TestASingleTaskIsExplainedByItsCause(t *testing.T) {
+	for cause, plan := range map[string][]node{
+		"window without a partition": {{Kind: sparkledger.NodeWindow, Stages: in(1)}, {Kind: sparkledger.NodeExchange, Stages: in(0), Format: "single"}, parquet("/lake/items", 0, million)},
+		"coalesce(1)":                {{Kind: sparkledger.NodeCoalesce, Stages: in(1)}, parquet("/lake/items", 1, million)},
+		"cannot split":               {{Kind: sparkledger.NodeScan, Stages: in(1), Table: "/drop/export", Format: "csv", Files: 1, Bytes: gib, Rows: million}},
+		"JDBC over 1 connection":     {{Kind: sparkledger.NodeScan, Stages: in(1), Table: "shop.orders", Format: "jdbc", Rows: million}},
+	} {
+		f := only(t, alone(plan...).judge(), "parallelism/single-task")
+		wantText(t, f.Evidence, cause, "7 of 8 slots")
+		wantShare(t, f, 0.42, 0.44) // 500 s become about 70
+		if !slices.Equal(f.Explains, []string{"spill", "idle"}) {
+			t.Errorf("%s explains %v", cause, f.Explains)
+		}
+	}
+	clean(t, narrow(6).judge(), "parallelism")
+}
+
+func TestBuildingACacheIsPricedByItsRowsAndColumns(t *testing.T) {
+	counting := func(columns int, source node) *fixture {
+		run := cached(0, 3)
+		run.query("count", node{Kind: sparkledger.NodeAggregate, Stages: in(0), Rows: 1},
+			node{Kind: sparkledger.NodeCacheScan, Stages: in(0), Table: source.Table, Columns: columns, Rows: source.Rows}, source)
+		return run
+	}
+	source := parquet("/lake/orders", 0, 100*million)
+	f := only(t, counting(0, source).judge(), "cache/never-reread")
+	wantText(t, f.Evidence, "counted, and then read once")
+	wantShare(t, f, 0.22, 0.25) // nearly all of one of four stages
+
+	clean(t, counting(2, source).judge(), "cache")
+	source.Format = "json"
+	clean(t, counting(0, source).judge(), "cache")
+}
+
+func TestALibrarysCacheIsLeftAlone(t *testing.T) {
+	run := cached(0)
+	run.Caches[0].Library = true
+	clean(t, run.judge(), "cache")
+}
+
+func TestRulesAboutQueriesCannotClearARunWithoutItsPlans(t *testing.T) {
+	old, gap := healthy(), healthy()
+	old.Decoder, gap.Gaps = 1, []sparkledger.Gap{sparkledger.GapQueries}
+	for _, run := range []*fixture{old, gap} {
+		for _, rule := range []string{"scan", "small-files", "recompute", "join", "python-udf", "parallelism"} {
+			unassessed(t, run.judge(), rule, "")
+		}
+	}
+}
+
+func TestAPrunedRunIsNotAssessedByAnyRuleThatNeedsItsDetail(t *testing.T) {
+	run := healthy().loseThree(0, killed).peaks(sparkledger.MemoryPeaks{})
+	run.Pruned, run.Stages = true, nil
+	for _, rule := range rules.All() {
+		if rule.Name != "config" {
+			unassessed(t, run.judge(), rule.Name, "")
+		}
+	}
+}
