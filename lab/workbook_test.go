@@ -5,8 +5,10 @@ package lab_test
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"io"
 	"math"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,7 +34,41 @@ func unedited(name string, book *sheettest.Workbook) recalculation {
 	return recalculation{name, book.Parts(), book}
 }
 
-func TestLibreOfficeCalculatesWhatIsStored(t *testing.T) {
+// readBack prints each sheet's size as openpyxl's read-only mode gives it, which goes by
+// the declared range, and then the sum of the runs' costs as pandas reads them.
+const readBack = `
+import sys, openpyxl, pandas
+for sheet in openpyxl.load_workbook(sys.argv[1], read_only=True):
+    print(sheet.title, sum(any(cell is not None for cell in row) for row in sheet.values))
+print(f"{pandas.read_excel(sys.argv[1], 'Runs', header=4)['Cost (USD)'].sum():.2f}")
+`
+
+func TestWorkbooksAreValidAndReadByPandas(t *testing.T) {
+	dir := t.TempDir()
+	for _, c := range slices.Concat(demoWorkbooks(t), awkwardWorkbooks(t)) {
+		if c.name == "repriced" {
+			continue // its parts are edited
+		}
+		writeText(t, filepath.Join(dir, c.name+".xlsx"), packed(t, c.parts))
+		mustRun(t, dir, "openxml-audit", c.name+".xlsx")
+		if !slices.Contains(c.want.GetSheetList(), "Runs") {
+			continue
+		}
+		var want strings.Builder
+		for _, sheet := range c.want.GetSheetList() {
+			fmt.Fprintln(&want, sheet, strings.Count(c.want.Text(sheet), "\n"))
+		}
+		total, _ := c.want.Column("Runs", "Cost (USD)")
+		cost, _ := total.Number()
+		fmt.Fprintf(&want, "%.2f\n", cost)
+		got, err := exec.CommandContext(t.Context(), "python3", "-c", readBack, filepath.Join(dir, c.name+".xlsx")).CombinedOutput()
+		if err != nil || string(got) != want.String() {
+			t.Errorf("%s: %v; Python reads\n%s\nand not\n%s", c.name, err, got, &want)
+		}
+	}
+}
+
+func TestLibreOfficeCalculatesWhatWorkbooksStore(t *testing.T) {
 	dir := t.TempDir()
 	cases := slices.Concat(demoWorkbooks(t), awkwardWorkbooks(t))
 	args := []string{"-env:UserInstallation=file://" + dir + "/profile", "--headless", "--convert-to", "xlsx", "--outdir", "calculated"}
@@ -62,13 +98,20 @@ func demoWorkbooks(t *testing.T) []recalculation {
 		unedited("fleet", fleet),
 		unedited("team", sheettest.Open(t, filepath.Join(dir, "reports/2026-W51/teams/Sales.xlsx"))),
 		unedited("two-rates", report("2026-10-26_2026-11-08/fleet.xlsx", "--from", "2026-10-26", "--to", "2026-11-08")),
+		unedited("closed", report("2026-11/fleet.xlsx", "--month", "2026-11")),
+		unedited("adjusted", report("2026-12/fleet.xlsx", "--month", "2026-12")),
+		unedited("quarter", report("2026-Q4/fleet.xlsx", "--quarter", "2026-Q4")),
 		unedited("empty", report("2026-W20/fleet.xlsx", "--week", "2026-W20")),
 	}
 
 	// Doubling the prices on Rates must give the workbook that doubling them in the
 	// configuration does. Keeping their proportions keeps the order of its rows.
-	const ratesSheet = "xl/worksheets/sheet8.xml"
-	edited, configuration := fleet.Parts(), readText(t, filepath.Join(dir, "sparkledger.toml"))
+	// What a bill books is not repriced, so the week's goes to another.
+	configuration := replaceOnce(t, readText(t, filepath.Join(dir, "sparkledger.toml")), rt.Week, "2026-W01")
+	writeText(t, filepath.Join(dir, "sparkledger.toml"), configuration)
+	fleet = report("2026-W51/fleet.xlsx", "--week", rt.Week)
+	edited := fleet.Parts()
+	ratesSheet := fmt.Sprintf("xl/worksheets/sheet%d.xml", slices.Index(fleet.GetSheetList(), "Rates")+1)
 	for price, doubled := range map[string]string{"0.048": "0.096", "0.0053": "0.0106", "0.94": "1.88", "0.19": "0.38"} {
 		edited[ratesSheet] = replaceOnce(t, edited[ratesSheet], "<v>"+price+"</v>", "<v>"+doubled+"</v>")
 		configuration = replaceOnce(t, configuration, "= "+price+"\n", "= "+doubled+"\n")
@@ -94,7 +137,12 @@ func awkwardWorkbooks(t *testing.T) (cases []recalculation) {
 	fleet.Account(sparkledger.Application{Name: "tez", FinalStatus: "KILLED", Start: failed.Start, End: failed.End, MiBSeconds: 1e7, VcoreSeconds: 900})
 	fleet.Daily("before", "a", -7, 2, 1)
 	fleet.Run("across the change of rate", "a", rt.At(3, 20), 4, rt.Idle)
-	report := fleet.Report("actions = {minimum = 20}\n[[rate]]\nfrom = 2026-12-18\ncore_hour = 2\ngib_hour = 0.3\n" + fleet.Hostile())
+	fleet.Run("on nodes", "a", rt.At(2, 0), 3, rt.Idle, rt.Set("spark.databricks.clusterUsageTags.clusterNodeType", "i3"))
+	fleet.Run("on GPUs", "a", rt.At(5, 0), 3, rt.Idle, rt.Set("spark.executor.resource.gpu.amount", "1"))
+	fleet.Run("stream", "a", rt.At(-9, 0), 300, func(run *sparkledger.Run) { run.Stream = true })
+	report := fleet.Report("actions = {minimum = 20}\ninvoice = [{period = '2026-W51', amount = 100}]\n" +
+		"[[rate]]\nfrom = 2026-12-18\ncore_hour = 2\ngib_hour = 0.3\ngpu_hour = 3\n" +
+		"[[rate]]\nnode_type = 'i3'\ninstance_hour = 0.3\ndbus = 2\ndbu_price = 0.15\n" + fleet.Hostile())
 	for name, detailFile := range map[string]string{"hostile": "", "grouped": "runs.csv"} {
 		var file bytes.Buffer
 		if err := templates.WriteWorkbook(&file, report, detailFile); err != nil {
@@ -109,13 +157,23 @@ var storedResult = regexp.MustCompile(`</f><v>[^<]*</v>`)
 
 // withoutResults packs a workbook's parts. LibreOffice would trust a stored result.
 func withoutResults(t *testing.T, parts map[string]string) string {
-	var file strings.Builder
-	archive := zip.NewWriter(&file)
+	bare := map[string]string{}
 	for name, part := range parts {
-		part = storedResult.ReplaceAllString(part, "</f>")
+		if strings.HasPrefix(name, "xl/worksheets/") {
+			part = storedResult.ReplaceAllString(part, "</f>")
+		}
 		if strings.HasPrefix(name, "xl/worksheets/") && strings.Count(part, "</f>") != strings.Count(part, "</f></c>") {
 			t.Fatalf("%s still holds a result", name)
 		}
+		bare[name] = part
+	}
+	return packed(t, bare)
+}
+
+func packed(t *testing.T, parts map[string]string) string {
+	var file strings.Builder
+	archive := zip.NewWriter(&file)
+	for name, part := range parts {
 		member, err := archive.Create(name)
 		if err != nil {
 			t.Fatal(err)

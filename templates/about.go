@@ -14,17 +14,19 @@ type entry struct{ term, meaning string }
 var method = []entry{
 	{"Cost", "Each container that a run was granted, for as long as it was held, times the rate then in force for its cores and memory. " +
 		"The driver or application master is included. Time in tasks plays no part: an idle executor costs as much as a busy one."},
-	{"Quantities", "Where YARN's ResourceManager accounts for an application, its memory-seconds are billed, and the cores come from Spark. " +
+	{"Quantities", "Where YARN's ResourceManager accounts for an application, its memory-seconds are billed, and Spark's cores for the same time. " +
 		"Otherwise both come from the event log. Runs says which."},
-	{"Periods", "A run that crosses the edge of a period is split, and each part goes to the team that it has at its start. " +
+	{"Periods", "A run that crosses the edge of a period or a team's dates is split there. " +
 		"A period that the crawls do not wholly cover is marked partial, and is never compared."},
+	{"The bill", "Each team pays its usage, and a share of what no run held. A short-lived cluster's rows go to the runs that were on it. " +
+		"A closed month never changes: what differs later is an adjustment in the next open month."},
 	{"Possible saving", "Each run is priced again with its fixes applied in turn, and each finding gets its own step, so savings never overlap. " +
 		"Snoozed and fixed findings are left out. " + cashCaveat},
 	{"A year", "The saving for each run, times the runs that the job makes in a year at its rhythm over the trend. " +
 		"It is unknown for ad hoc work, and for a job that has been seen for less than six days."},
 	{"Fixed", "A finding that was in at least half of a job's last ten assessed runs, and that enough clean runs have followed for chance to be unlikely. " +
 		"The saving realised is the fall in cost per successful run, times this period's runs since the fix. None is claimed if the input fell by over a quarter."},
-	{"Formulas", "Every cost is a formula over Runs and Rates. Where hours have no rows on Runs, the formula holds them: " +
+	{"Formulas", "Every cost of runs is a formula over Runs and Rates. Where hours have no rows on Runs, the formula holds them: " +
 		"120*CoreRate_1+480*GiBRate_1 is 120 core-hours and 480 GiB-hours at rate 1. Editing a rate reprices the figures, but leaves the order of rows as it is."},
 }
 

@@ -28,7 +28,6 @@ func (b *workbook) checks() {
 		sheet.Layout{Widths: []float64{38, 13, 17, 17, 20, 84}})
 	defer s.Close()
 	b.writeReconciliations(s)
-	b.writeInvoices(s)
 	b.writeDataPoints(s)
 	b.writeExcluded(s)
 	b.writeSources(s)
@@ -64,28 +63,6 @@ func checkRow(s *sheet.Sheet, cells ...sheet.Cell) {
 
 func resultCell(result string) sheet.Cell {
 	return sheet.Cell{Value: result, Style: sheet.Style{Colour: map[string]string{fine: green, note: grey, attention: amber}[result]}}
-}
-
-func (b *workbook) writeInvoices(s *sheet.Sheet) {
-	if len(b.Checks.Invoices) == 0 || b.Period.State == report.NoData {
-		return
-	}
-	section(s, "Invoice")
-	checkHeader(s, "Invoice for", "Attributed", b.inCurrency("Invoice"), b.inCurrency("Runs"), b.inCurrency("Not attributed"), "What it shows")
-	for _, invoice := range b.Checks.Invoices {
-		paid, cost := sheet.Ref(3, s.Next()), sheet.Ref(4, s.Next())
-		attributed := invoice.Attributed.Cost()
-		meaning := "What no run held: idle nodes, masters, storage, and work that no source lists."
-		if attributed > invoice.Amount {
-			meaning = "The runs cost more than the invoice, so the rates are too high."
-		}
-		if b.Period.State == report.Partial {
-			meaning += " The " + noun(b.Report) + " is partial, so missing runs count as not attributed."
-		}
-		checkRow(s, text(cmp.Or(invoice.Cluster, "All clusters")), formatted(ratio(attributed, invoice.Amount, cost, paid, "n/a"), percent),
-			formatted(number(invoice.Amount), b.money), formatted(b.priced(invoice.Attributed...), b.money),
-			formatted(formula(invoice.Amount-attributed, "%s-%s", paid, cost), b.money), prose(meaning))
-	}
 }
 
 // A dataPoint is one thing that the data has or lacks, with the runs that it touches.
@@ -171,7 +148,7 @@ func (b *workbook) unreadPoint() dataPoint {
 	case b.Team != "":
 		point.meaning = "Some logs could not be read, and may be this team's. The fleet's workbook lists them."
 	default:
-		point.meaning = plural(len(b.Checks.Unread), "log") + " could not be read; see below. The cost is missing, unless YARN accounts for it."
+		point.meaning = plural(len(b.Checks.Unread), "log") + " could not be read, or not yet to the end; see below. The cost is missing, unless YARN accounts for it."
 	}
 	return point
 }
@@ -226,7 +203,7 @@ func (b *workbook) writeUnread(s *sheet.Sheet) {
 	if len(unread) == 0 {
 		return
 	}
-	section(s, "Logs that could not be read")
+	section(s, "Logs that were not read")
 	checkHeader(s, "Application or file", "Cluster", "Tries", "Started", "Last tried", "Cause")
 	for _, fetch := range unread[:min(len(unread), listedUnread)] {
 		started := remark("unknown")
@@ -234,7 +211,7 @@ func (b *workbook) writeUnread(s *sheet.Sheet) {
 			started = b.moment(fetch.AppStart)
 		}
 		checkRow(s, text(fetch.Key), text(fetch.Cluster), formatted(number(fetch.Tries), count), formatted(started, dateAndTime),
-			formatted(b.moment(fetch.At), dateAndTime), prose(fetch.Error))
+			formatted(b.moment(fetch.At), dateAndTime), prose(cmp.Or(fetch.Error, "Still being written; its newest part is left for a later crawl.")))
 	}
 	if rest := len(unread) - listedUnread; rest > 0 {
 		s.Line(message("And " + plural(rest, "more log") + ", which the database lists."))

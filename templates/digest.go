@@ -25,6 +25,7 @@ type digest struct {
 	Title, Period       string
 	Warnings            []string
 	Cost, Saving, Fixed string // empty where there is nothing to say
+	Books               []labelled
 	Actions             []digestAction
 	More                string
 }
@@ -55,7 +56,7 @@ func Subject(r *report.Report) string {
 }
 
 func digestOf(r *report.Report) digest {
-	d := digest{Title: title(r), Period: periodLine(r), Warnings: Warnings(r)}
+	d := digest{Title: title(r), Period: periodLine(r), Warnings: Warnings(r), Books: booksLines(r)}
 	if r.Total.Runs == 0 {
 		return d
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func (b *workbook) fixed() {
-	type fix = *report.Fix
+	type fix = *report.Resolved
 	table := newTable(b.Fixed, []sheet.Column[fix]{
 		{Header: "Job", Width: 22, Total: &sheet.Cell{Value: "Total"},
 			Cell: func(_ int, f fix) sheet.Cell { return bold(sheet.Cell{Value: b.jobLabel(f.Job)}) }},
@@ -44,7 +44,7 @@ func (b *workbook) fixed() {
 	table.Write(s, true, message("No finding is shown to have stopped. A job that did not run, failed or could not be assessed is not counted as fixed."))
 }
 
-func stoppedCell(_ int, f *report.Fix) sheet.Cell {
+func stoppedCell(_ int, f *report.Resolved) sheet.Cell {
 	lines := make([]string, len(f.Rules))
 	for i, rule := range f.Rules {
 		lines[i] = f.Titles[i] + " (" + rule + ")"
@@ -52,7 +52,7 @@ func stoppedCell(_ int, f *report.Fix) sheet.Cell {
 	return sheet.Cell{Value: strings.Join(lines, "\n")}
 }
 
-func changesCell(_ int, f *report.Fix) sheet.Cell {
+func changesCell(_ int, f *report.Resolved) sheet.Cell {
 	const most = 12
 	if len(f.Changes) == 0 {
 		return remark("No recorded setting changed, so the code or the data did.")

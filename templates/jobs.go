@@ -63,4 +63,5 @@ func (b *workbook) jobs() {
 	s := b.open("Jobs", "Cost by job", note, columnsFrozen(table.Widths(), 2))
 	defer s.Close()
 	table.Write(s, true, b.noRuns())
+	writeRounding(b, s, table, "cost", "before", "change")
 }

@@ -37,6 +37,7 @@ func (b *workbook) rates() {
 			return input(value(r))
 		}}
 	}
+	noRuns := !b.hasRuns()
 	cost := "{coreHours}*{core}+{gibHours}*{gib}"
 	if b.anyGPUs() {
 		cost += "+{gpuHours}*{gpu}"
@@ -48,21 +49,21 @@ func (b *workbook) rates() {
 		{Key: "no", Header: "No.", Format: plain, Cell: func(i int, _ rate) sheet.Cell { return number(i + 1) }},
 		{Header: "Cluster", Total: &sheet.Cell{Value: "Total"}, Cell: func(_ int, r rate) sheet.Cell { return text(cmp.Or(r.Cluster, "any")) }},
 		{Header: "In force from", Format: date, Cell: b.rateStart},
-		{Header: "Source", Cell: func(_ int, r rate) sheet.Cell { return text(cmp.Or(r.Source, "not stated")) }},
+		{Header: "Source", Cell: b.rateSource},
 		{Key: "core", Header: b.inCurrency("Core-hour"), Name: "CoreRates", Format: price, Cell: coreRate},
 		{Key: "gib", Header: b.inCurrency("GiB-hour"), Name: "GiBRates", Format: price, Cell: gibRate},
 		{Key: "gpu", Header: b.inCurrency("GPU-hour"), Name: "GPURates", Format: price, Omit: !b.anyGPUs(),
 			Cell: func(_ int, r rate) sheet.Cell { return input(r.GPUPrice()) }},
 		{Key: "node", Header: b.inCurrency("Node-hour"), Name: "NodeRates", Format: price, Omit: !b.anyNodes(), Cell: nodeRate},
-		{Key: "coreHours", Header: "Core-hours", Format: b.hours, Sum: true,
+		{Key: "coreHours", Header: "Core-hours", Format: b.hours, Sum: true, Omit: noRuns,
 			Cell: func(_ int, r rate) sheet.Cell { return formula(b.hoursAt(r).Core, "SUMIFS(RunCoreHours,RunRate,{no})") }},
-		{Key: "gibHours", Header: "GiB-hours", Format: b.hours, Sum: true,
+		{Key: "gibHours", Header: "GiB-hours", Format: b.hours, Sum: true, Omit: noRuns,
 			Cell: func(_ int, r rate) sheet.Cell { return formula(b.hoursAt(r).GiB, "SUMIFS(RunGiBHours,RunRate,{no})") }},
-		{Key: "gpuHours", Header: "GPU-hours", Format: b.hours, Sum: true, Omit: !b.anyGPUs(),
+		{Key: "gpuHours", Header: "GPU-hours", Format: b.hours, Sum: true, Omit: noRuns || !b.anyGPUs(),
 			Cell: func(_ int, r rate) sheet.Cell { return formula(b.hoursAt(r).GPU, "SUMIFS(RunGPUHours,RunRate,{no})") }},
-		{Key: "nodeHours", Header: "Node-hours", Format: b.hours, Sum: true, Omit: !b.anyNodes(),
+		{Key: "nodeHours", Header: "Node-hours", Format: b.hours, Sum: true, Omit: noRuns || !b.anyNodes(),
 			Cell: func(_ int, r rate) sheet.Cell { return formula(b.hoursAt(r).Node, "SUMIFS(RunNodeHours,RunRate,{no})") }},
-		{Header: b.inCurrency("Cost"), Name: "RateCost", Format: b.money, Sum: true,
+		{Header: b.inCurrency("Cost"), Name: "RateCost", Format: b.money, Sum: true, Omit: noRuns,
 			Cell: func(_ int, r rate) sheet.Cell {
 				return bold(sheet.Cell{Value: b.hoursAt(r).Cost(), Formula: cost})
 			}},
@@ -84,7 +85,7 @@ func (b *workbook) rates() {
 	// The table has no filter, since Runs finds a rate by its position.
 	s := b.open("Rates", "Rates", note, columnsFrozen(table.Widths(), 2))
 	defer s.Close()
-	table.Write(s, false, message("No rate was used, since there are no runs to price."))
+	table.Write(s, false, sheet.Cell{})
 	s.AcceptAmounts(table.Cells("core", "gib"))
 	if !noMachines {
 		s.AcceptAmounts(table.Cells("price", table.Columns[len(table.Columns)-1].Key))
@@ -95,6 +96,13 @@ func (b *workbook) rates() {
 			b.book.Name(fmt.Sprintf("%sRate_%d", name, i+1), sheet.Area("Rates", column, headerRow+1+i, column, headerRow+1+i))
 		}
 	}
+}
+
+func (b *workbook) rateSource(_ int, r rate) sheet.Cell {
+	if r.IsStored() && b.Books.Closed.IsZero() {
+		return text("As a closed month has it: " + cmp.Or(r.Source, "not stated"))
+	}
+	return text(cmp.Or(r.Source, "not stated"))
 }
 
 func nodeRate(_ int, r rate) sheet.Cell {

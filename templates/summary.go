@@ -14,6 +14,7 @@ const (
 	summaryColumns = 12
 	summaryColumn  = 14.6
 	topActions     = 3
+	topSwitches    = 2
 	topMovers      = 5
 	summaryName    = 70 // characters of a job's name
 )
@@ -29,7 +30,10 @@ func (b *workbook) summary() {
 	}
 	s.Gap(6)
 	b.tiles(s, b.costTile(), b.changeTile(), b.savingTile(), b.fixedTile())
-	b.summaryActions(s)
+	b.summaryBooks(s)
+	if b.hasRuns() {
+		b.summaryActions(s)
+	}
 	b.summaryMovers(s)
 }
 
@@ -62,7 +66,7 @@ func (b *workbook) tiles(s *sheet.Sheet, tiles ...tile) {
 }
 
 func (b *workbook) costTile() tile {
-	if b.Period.State == report.NoData {
+	if !b.hasRuns() {
 		return tile{label: b.inCurrency("Cost"), figure: remark("Unknown"), caption: remark("No runs were recorded")}
 	}
 	jobs := len(slices.DeleteFunc(slices.Clone(b.Jobs), func(j *report.Job) bool { return j.Runs == 0 }))
@@ -104,6 +108,15 @@ func (b *workbook) fixedTile() tile {
 		return tile{label: label, figure: remark("None yet"), caption: remark("No finding is shown to have stopped")}
 	}
 	return tile{label, formula(b.Realised(), "SUM(FixedSaving)"), text(plural(len(b.Fixed), "job") + " fixed"), b.money}
+}
+
+func (b *workbook) summaryBooks(s *sheet.Sheet) {
+	for i, line := range booksLines(b.Report) {
+		if i == 0 {
+			s.Gap(6)
+		}
+		s.Row(styled(remark(line.Label), bodyStyle, "", 1), styled(prose(line.Text), bodyStyle, "", summaryColumns-1))
+	}
 }
 
 func (b *workbook) summaryActions(s *sheet.Sheet) {
@@ -172,7 +185,7 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 	line("Totals", b.totalsLine())
 	line("Data", b.attentionLine())
 	if b.Total.Logged > 0 {
-		line("Rules", text(b.assessedLine()))
+		line("Rules", prose(b.assessedLine()))
 	}
 	for s.Next() < belowChart {
 		s.Gap(18) // the chart's rows
@@ -219,6 +232,9 @@ func (b *workbook) totalsLine() sheet.Cell {
 		return remark("Nothing to compare.")
 	}
 	good, bad := fmt.Sprintf("All %d agree.", len(list)), "Some differ: see Checks."
+	if slices.ContainsFunc(b.Books.Bills, func(bill report.Bill) bool { return bill.Exceeded() }) {
+		bad = "Usage is above the bill: see Checks."
+	}
 	result := good
 	if slices.ContainsFunc(list, func(t reconciliation) bool { return !t.agrees() }) {
 		result = bad
@@ -241,8 +257,17 @@ func (b *workbook) attentionLine() sheet.Cell {
 
 // assessedLine keeps a short list of actions from passing for a clean bill of health.
 func (b *workbook) assessedLine() string {
-	if runs := b.Checks.PartlyAssessed.Runs; runs > 0 {
-		return "Some lacked evidence for " + plural(runs, "run") + ": see Checks."
+	partly := &b.Checks.PartlyAssessed
+	if partly.Runs == 0 {
+		return "All had the evidence that they need."
 	}
-	return "All had the evidence that they need."
+	line := fmt.Sprintf("Some could not examine %s, which cost %s.", plural(partly.Runs, "run"), amount(b.Report, partly.Cost()))
+	switches := b.Checks.Switches
+	for _, setting := range switches[:min(len(switches), topSwitches)] {
+		line += fmt.Sprintf(" Set %s for %s of it.", setting.What, amount(b.Report, setting.Cost()))
+	}
+	if len(switches) == 0 {
+		return line + " No setting would supply the evidence; Checks says why."
+	}
+	return line + " Checks has the rest."
 }

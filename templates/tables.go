@@ -37,7 +37,9 @@ func (b *workbook) tables() {
 		{Header: "Writes", Format: count, Cell: func(_ int, t line) sheet.Cell { return ifAny(math.Round(t.Write.Uses)) }},
 		{Header: "Most files at once", Format: count, Cell: func(_ int, t line) sheet.Cell { return ifKnown(float64(largerSide(t).Files)) }},
 		{Header: "Their mean size (KiB)", Format: count,
-			Cell: func(_ int, t line) sheet.Cell { return ifKnown(math.Ceil(float64(largerSide(t).MeanFileBytes()) / 1024)) }},
+			Cell: func(_ int, t line) sheet.Cell {
+				return ifKnown(math.Ceil(float64(largerSide(t).MeanFileBytes()) / 1024))
+			}},
 		{Header: "Path", Width: 56, Omit: none(func(t line) bool { return t.Path != "" && t.Path != t.Table }), Cell: func(_ int, t line) sheet.Cell {
 			if t.Path == t.Table {
 				return sheet.Cell{}

@@ -45,9 +45,9 @@ func (b *workbook) trendChart(series ...sheet.Series) sheet.Chart {
 	return sheet.Chart{Title: title, Categories: b.trendArea(trendHeaderRow), Series: series, Format: format}
 }
 
-// hasTrend is false if a chart would be an empty grid.
+// hasTrend is false if no period before the last has data.
 func (b *workbook) hasTrend() bool {
-	return slices.ContainsFunc(b.Trend, func(c report.Coverage) bool { return c.State != report.NoData })
+	return slices.ContainsFunc(b.Trend[:len(b.Trend)-1], func(c report.Coverage) bool { return c.State != report.NoData })
 }
 
 func (b *workbook) anyPartial() bool {
@@ -102,12 +102,8 @@ func (b *workbook) trend() {
 	totals := b.trendTotals()
 	width := max(12.5, b.widthOf(slices.Max(totals)))
 	note := "Earlier periods have no rows on Runs: their formulas are the hours held times the rate then in force. A period without data is unknown, not zero."
-	s := b.open("Trend", "Trend", note, sheet.Layout{Widths: append([]float64{24}, slices.Repeat([]float64{width}, len(b.Trend))...)})
+	s := b.open("Trend", "Trend", note, sheet.Layout{Widths: append([]float64{24}, slices.Repeat([]float64{width}, len(b.Trend))...), Charted: true})
 	defer s.Close()
-	if !b.hasTrend() {
-		s.Line(message(fmt.Sprintf("No runs were recorded in the last %d %ss.", len(b.Trend), b.Trend[0].Kind)))
-		return
-	}
 	s.Chart(1, b.teamChart())
 	for range trendChartRows {
 		s.Gap(rowPoints)
@@ -181,6 +177,8 @@ func trendLabel(c report.Coverage) string {
 		label = fmt.Sprintf("W%02d", week)
 	case period.Month:
 		label = c.Start.Format("Jan 06")
+	case period.Quarter:
+		label = c.Name()
 	}
 	if c.State == report.Partial {
 		label += "*"

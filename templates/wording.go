@@ -45,6 +45,8 @@ func periodName(p period.Period) string {
 		return "Week " + p.Name() + ", " + p.Dates()
 	case period.Month:
 		return p.Start.Format("January 2006")
+	case period.Quarter:
+		return "Quarter " + p.Name() + ", " + p.Dates()
 	case period.All:
 		return "All stored runs, " + p.Dates()
 	default:
@@ -53,10 +55,14 @@ func periodName(p period.Period) string {
 }
 
 func periodLine(r *report.Report) string {
-	return fmt.Sprintf("%s (%s).", periodName(r.Period.Period), r.Generated.Location())
+	line := fmt.Sprintf("%s (%s).", periodName(r.Period.Period), r.Generated.Location())
+	if closed := r.Books.Closed; !closed.IsZero() {
+		line += " Closed on " + day(r, closed) + "."
+	}
+	return line
 }
 
-// noun is "week", "month" or "period".
+// noun is "week", "month", "quarter" or "period".
 func noun(r *report.Report) string {
 	if r.Period.Kind == period.All {
 		return string(period.Range)
@@ -135,12 +141,12 @@ func Warnings(r *report.Report) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Partial %s: %s.", noun(r), report.Printable(r.Period.Why())))
 	}
 	if r.Checks.HasUnread {
-		lines = append(lines, "Some event logs could not be read, so the cost may be too low.")
+		lines = append(lines, "Some event logs could not be read, or not yet to the end, so the cost may be too low.")
 	}
 	if r.Placeholder() {
 		lines = append(lines, placeholderLine(r))
 	}
-	return lines
+	return append(lines, booksWarnings(r)...)
 }
 
 func placeholderLine(r *report.Report) string {
@@ -159,7 +165,7 @@ func placeholderLine(r *report.Report) string {
 const cashCaveat = "Freed capacity is cash only where the cluster can shrink."
 
 // fixNote gives the caveats of a fix's figures.
-func fixNote(fix *report.Fix) string {
+func fixNote(fix *report.Resolved) string {
 	notes := []string{"Before is the mean of " + plural(fix.RunsBefore, "run") + "."}
 	if fix.FailedBefore {
 		notes = append(notes, "None of them succeeded, so finishing may cost more than failing did.")

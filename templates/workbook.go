@@ -14,9 +14,10 @@ import (
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/sheet"
 	"sparkledger/internal/base/version"
+	"sparkledger/internal/pricing"
 )
 
-// WriteWorkbook writes a report's ten sheets. If detailFile is not empty, the
+// WriteWorkbook writes those sheets of a report that have something to say. If detailFile is not empty, the
 // runs are too many for a sheet: Runs then groups them, and names that file.
 func WriteWorkbook(w io.Writer, r *report.Report, detailFile string) error {
 	b := &workbook{
@@ -31,8 +32,17 @@ func WriteWorkbook(w io.Writer, r *report.Report, detailFile string) error {
 		b.jobNumber[job] = i + 1
 		b.manyClusters = b.manyClusters || job.Cluster != r.Jobs[0].Cluster
 	}
-	for _, write := range []func(){b.summary, b.actions, b.teams, b.jobs, b.queries, b.tables, b.fixed, b.trend, b.runs, b.rates, b.checks, b.about} {
-		write()
+	for _, sheet := range []struct {
+		write  func()
+		needed bool
+	}{
+		{b.summary, true}, {b.actions, b.hasFindings()}, {b.teams, b.hasRuns()}, {b.bill, b.hasBillSheet()}, {b.budget, b.Outlook != nil},
+		{b.jobs, b.hasRuns()}, {b.queries, b.hasRuns()}, {b.tables, b.hasRuns()}, {b.fixed, len(b.Fixed) > 0},
+		{b.trend, b.hasTrend()}, {b.runs, b.hasRuns()}, {b.rates, len(b.Rates) > 0}, {b.checks, true}, {b.about, true},
+	} {
+		if sheet.needed {
+			sheet.write()
+		}
 	}
 	return b.book.Write(w)
 }
@@ -48,6 +58,11 @@ type workbook struct {
 	jobNumber    map[*report.Job]int
 	manyClusters bool
 }
+
+// hasRuns is false if the period has no figure of its own, not even a zero.
+func (b *workbook) hasRuns() bool { return b.Period.State != report.NoData || b.Total.Runs > 0 }
+
+func (b *workbook) hasFindings() bool { return len(b.Actions)+len(b.Smaller)+len(b.Snoozed) > 0 }
 
 // headerRow is where each sheet's main table has its header: below a title, the
 // period, a note and the total.
@@ -160,6 +175,34 @@ func styled(cell sheet.Cell, style sheet.Style, format string, span int) sheet.C
 	}
 	cell.Style, cell.Span = style, span
 	return cell
+}
+
+// writeRounding has what the rows of some columns, rounded as they are shown, lack of
+// their total, so that adding them up by hand gives that total.
+func writeRounding[T any](b *workbook, s *sheet.Sheet, table *sheet.Table[T], keys ...string) {
+	if len(table.Items) < 2 {
+		return
+	}
+	places, cells := decimals(b.Report), make([]sheet.Cell, len(table.Columns))
+	for i := range cells {
+		cells[i] = styled(sheet.Cell{}, noteStyle, "", 1)
+	}
+	cells[1].Value = "Rounding"
+	for _, key := range keys {
+		at := table.Number(key) - 1
+		if at < 0 {
+			continue
+		}
+		var exact, shown float64
+		for i, item := range table.Items {
+			value, _ := table.Columns[at].Cell(i, item).Value.(float64)
+			exact, shown = exact+value, shown+pricing.Round(value, places)
+		}
+		cells[at] = styled(formula(pricing.Round(pricing.Round(exact, places)-shown, places),
+			"ROUND(ROUND(SUM(%[1]s),%[2]d)-SUMPRODUCT(ROUND(%[1]s,%[2]d)),%[2]d)", table.Cells(key, key), places), noteStyle, b.moneyChange, 1)
+	}
+	s.Gap(4)
+	s.Row(cells...)
 }
 
 func section(s *sheet.Sheet, heading string) {

@@ -19,8 +19,6 @@ import (
 	"sparkledger/templates"
 )
 
-var sheets = []string{"Summary", "Actions", "Teams", "Jobs", "Fixed", "Trend", "Runs", "Rates", "Checks", "About"}
-
 // unsound matches what a bad number, reference or format leaves, and a failed check.
 var unsound = regexp.MustCompile(`NaN|[+-]Inf|#REF|%!|DIFFERS \{`)
 
@@ -32,9 +30,7 @@ func workbookOf(t *testing.T, r *report.Report, detailFile string) *sheettest.Wo
 		t.Fatal(err)
 	}
 	book := sheettest.Read(t, out.Bytes())
-	if got := book.GetSheetList(); !slices.Equal(got, sheets) {
-		t.Fatalf("the sheets are %v", got)
-	}
+	wantNamesDefined(t, book)
 	for name, part := range book.Parts() {
 		if err := wellFormed(part); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -43,12 +39,35 @@ func workbookOf(t *testing.T, r *report.Report, detailFile string) *sheettest.Wo
 			t.Errorf("%s hides something", name)
 		}
 	}
-	for _, name := range sheets {
+	for _, name := range book.GetSheetList() {
 		if fault := unsound.FindString(book.Text(name)); fault != "" {
 			t.Errorf("%s holds %s:\n%s", name, fault, book.Text(name))
 		}
 	}
 	return book
+}
+
+var usedName = regexp.MustCompile(`"[^"]*"|\b[A-Z]+[a-z]\w+!?`)
+
+// wantNamesDefined catches a formula that refers to a sheet which was left out.
+func wantNamesDefined(t *testing.T, book *sheettest.Workbook) {
+	t.Helper()
+	known := map[string]bool{}
+	for _, name := range book.GetDefinedName() {
+		known[name.Name] = true
+	}
+	for _, sheet := range book.GetSheetList() {
+		known[sheet+"!"] = true
+	}
+	for _, sheet := range book.GetSheetList() {
+		for _, cell := range slices.Concat(book.Cells(sheet)...) {
+			for _, name := range usedName.FindAllString(cell.Formula, -1) {
+				if name[0] != '"' && !known[name] {
+					t.Errorf("%s!%s refers to %s, which is not defined", sheet, cell.Ref, name)
+				}
+			}
+		}
+	}
 }
 
 func wellFormed(text string) error {
@@ -124,10 +143,10 @@ func TestTotalsAgreeOnEverySheet(t *testing.T) {
 		wantTotals(t, book, "Cost (USD)", 300, "Teams", "Jobs", "Runs", "Rates")
 		wantTotals(t, book, "Possible saving (USD)", r.Total.Saving.Cost(), "Teams", "Jobs", "Runs")
 		wantTotals(t, book, "Saving (USD)", r.Total.Saving.Cost(), "Actions")
-		wantAll(t, book.Text("Summary"), "300.00 {=SUM(RunCost)}", "42.00 {=SUM(FixedSaving)}", "All 6 agree.")
+		wantAll(t, book.Text("Summary"), "300.00 {=SUM(RunCost)}", "42.00 {=SUM(FixedSaving)}", "All 8 agree.")
 		wantAll(t, book.Text("Trend"), "300.00 {=SUM(")
-		wantAll(t, book.Text("Teams"), "70.00 | 120% {", "zstranger")
-		wantAll(t, book.Text("Checks"), "8,888,588.00")
+		wantAll(t, book.Text("Teams"), "70.00 | -14.00 {", "zstranger")
+		wantAll(t, book.Text("Bill"), "300.00 {=SUM(", "8,888,588.00 {=SUM(", "8,888,888.00 {=SUM(")
 	}
 }
 
@@ -167,7 +186,7 @@ func TestHostileNamesStayTextAndOutOfFormulas(t *testing.T) {
 			}
 		}
 	}
-	for _, sheet := range sheets {
+	for _, sheet := range book.GetSheetList() {
 		for _, cell := range slices.Concat(book.Cells(sheet)...) {
 			for _, name := range rt.HostileNames {
 				if strings.Contains(cell.Formula, `"`+name+`"`) {
@@ -184,7 +203,8 @@ func TestAnEmptyWeekSaysSoAndShowsNoZero(t *testing.T) {
 
 	f.Daily("orders", "a", -20, -8, 1)
 	book := workbookOf(t, f.Report(""), "")
-	for _, sheet := range []string{"Summary", "Teams", "Jobs", "Runs", "Checks"} {
+	wantAll(t, strings.Join(book.GetSheetList(), " ")+".", "Summary Trend Rates Checks About.")
+	for _, sheet := range []string{"Summary", "Checks"} {
 		wantAll(t, book.Text(sheet), "No runs were recorded in this week", "2026-W48 to 2026-W49")
 		if strings.Contains(book.Text(sheet), "0.00") {
 			t.Errorf("%s shows a zero:\n%s", sheet, book.Text(sheet))
@@ -228,13 +248,44 @@ func TestZerosMakeNoNaN(t *testing.T) {
 func TestEverySheetSaysThatAPeriodIsPartialAndItsPricesPlaceholders(t *testing.T) {
 	f := rt.New(t).CrawlAt(rt.Now)
 	f.Daily("orders", "a", 3, 6, 1)
+	f.On("old").CrawlAt(rt.At(-30, 0), rt.Now).Daily("clicks", "b", -9, 0, 1)
 	book := workbookOf(t, f.Ledger("team = [{name = 'A', users = ['a'], monthly_budget = 9}]", rt.Week).Report(""), "")
-	for _, sheet := range sheets {
+	for _, sheet := range book.GetSheetList() {
 		wantAll(t, book.Text(sheet), "Partial", "Prices are placeholders")
 	}
 	wantAll(t, book.Text("Summary"), "Not compared")
 	wantAll(t, book.Text("Trend"), "W51*", "the records begin on 17 Dec 2026")
 	wantAll(t, book.Text("Teams"), "| partial\n")
+}
+
+func TestTheBudgetsTotalIsSetAgainstTheTeamsThatHaveOne(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("orders", "a", 0, 6, 1)
+	f.Daily("other", "b", 0, 6, 9)
+	total, _ := workbookOf(t, f.Report("team = [{name = 'A', users = ['a'], monthly_budget = 372}]"), "").Column("Teams", "Budget used")
+	if used, _ := total.Number(); math.Abs(used-0.5) > 1e-9 {
+		t.Errorf("the total is %+v", total)
+	}
+}
+
+func TestRoundedRowsAddUpToTheTotalOfEverySheet(t *testing.T) {
+	f := rt.Crawled(t)
+	for _, user := range []string{"a", "b", "c"} {
+		f.Run(user, user, rt.At(0, 0), 1.00075) // 6.0045
+	}
+	book := workbookOf(t, f.Report("team = [{name = 'A', users = ['a']}, {name = 'B', users = ['b']}]\ninvoice = [{period = '2026-W51', amount = 100}]"), "")
+	for _, sheet := range []string{"Teams", "Jobs"} {
+		wantAll(t, book.Text(sheet), "18.01 {=SUM(", "Rounding | +0.01 {")
+	}
+	wantAll(t, book.Text("Bill"), "18.01 {=SUM(", "Rounding | 0.01 | -0.01", "100.00 {=SUM(")
+}
+
+func TestSheetsDeclareTheirRangeAndChartsHoldTheirPoints(t *testing.T) {
+	book := workbookOf(t, company(t).Report(""), "")
+	area, _ := book.GetSheetDimension("Runs")
+	rows := book.Cells("Runs")
+	wantAll(t, area, "A1:"+rows[len(rows)-1][len(rows[len(rows)-1])-1].Ref)
+	wantAll(t, book.Parts()["xl/charts/chart1.xml"], `<pt idx="12"><v>W51</v></pt>`, `<pt idx="12"><v>300</v></pt>`)
 }
 
 func TestTimesAreLocalDates(t *testing.T) {

@@ -70,6 +70,13 @@ func TestTheDemo(t *testing.T) {
 		}
 	})
 
+	t.Run("closes a month", func(t *testing.T) {
+		wantFields(t, decode(t, report("--month", "2026-11", "--json")), object{"closed": "2026-12-22T00:00:00Z", "bill": 8029.15})
+		got := report("--month", "2026-12", "--journal")
+		got.want(t, 0, "+0.00 USD for 2026-11 (late log and rate)", "")
+		debitsIn(t, folder+"/2026-12/journal.csv")
+	})
+
 	t.Run("matches the golden files", func(t *testing.T) {
 		week := report()
 		week.want(t, 0, "Example data", "")

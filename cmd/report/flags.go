@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ Examples:
   report                                 the last complete week
   report --month 2026-12 --csv           a month, with the runs and findings as CSV
   report --week 2026-W51 --team Sales    one team's workbook
+  report --month last --close --journal  close the month, and write its journal
   report --all --json                    everything stored, as JSON
   report --app APP_ID                    one run's cost and actions, with its page
   report --compare BEFORE AFTER          what changed between two runs
@@ -34,13 +36,15 @@ type flags struct {
 	Config string `placeholder:"FILE" help:"Configuration (default: sparkledger.toml, if present)."`
 	DB     string `name:"db" placeholder:"FILE" default:"sparkledger.db" help:"Database (default: ${default})."`
 
-	Week  string `group:"Period" xor:"period" placeholder:"2026-W51" help:"An ISO week (default: the last complete one)."`
-	Month string `group:"Period" xor:"period" placeholder:"2026-12" help:"A calendar month, or \"last\" for the last complete one."`
-	From  string `group:"Period" xor:"period" and:"range" placeholder:"DATE" help:"The first day of a range, such as 2026-12-14."`
-	To    string `group:"Period" and:"range" placeholder:"DATE" help:"The last day of the range, included."`
-	All   bool   `group:"Period" xor:"period" help:"Everything that the database holds."`
+	Week    string `group:"Period" xor:"period" placeholder:"2026-W51" help:"An ISO week (default: the last complete one)."`
+	Month   string `group:"Period" xor:"period" placeholder:"2026-12" help:"A calendar month, or \"last\" for the last complete one."`
+	Quarter string `group:"Period" xor:"period" placeholder:"2026-Q4" help:"A quarter of the fiscal year, or \"last\" for the last complete one."`
+	From    string `group:"Period" xor:"period" and:"range" placeholder:"DATE" help:"The first day of a range, such as 2026-12-14."`
+	To      string `group:"Period" and:"range" placeholder:"DATE" help:"The last day of the range, included."`
+	All     bool   `group:"Period" xor:"period" help:"Everything that the database holds."`
 
 	inspectFlags `embed:""`
+	booksFlags   `embed:""`
 
 	Team string `group:"Output" placeholder:"NAME" help:"Report on this team alone."`
 	Out  string `group:"Output" placeholder:"DIR" default:"reports" help:"Folder for the files (default: ${default})."`
@@ -73,13 +77,18 @@ func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
 	case (f.DryRun || f.Resend) && !f.Send:
 		return nil, errors.New("--dry-run and --resend go with --send")
 	}
-	return &f, f.checkInspect()
+	return &f, cmp.Or(f.checkInspect(), f.checkBooks())
 }
 
 // period is the one that the flags name. --all is settled once the database is open.
-func (f *flags) period(zone *time.Location, now time.Time) (p period.Period, err error) {
-	flag := "--week"
+func (f *flags) period(cfg *config.Config, now time.Time) (p period.Period, err error) {
+	flag, zone := "--week", cfg.Zone()
 	switch {
+	case f.Quarter == "last":
+		p = period.QuarterOf(now, cfg.FiscalStart, zone).Previous()
+	case f.Quarter != "":
+		flag = "--quarter"
+		p, err = period.ParseQuarter(f.Quarter, cfg.FiscalStart, zone)
 	case f.Month == "last":
 		p = period.MonthOf(now, zone).Previous()
 	case f.Month != "":
@@ -100,17 +109,12 @@ func (f *flags) period(zone *time.Location, now time.Time) (p period.Period, err
 }
 
 // team is the configuration's spelling of --team.
-func (f *flags) team(cfg *config.Config) (string, error) {
+func (f *flags) team(names []string) (string, error) {
 	if f.Team == "" {
 		return "", nil
-	}
-	names := []string{config.Unassigned}
-	for _, team := range cfg.Teams {
-		names = append(names, team.Name)
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, f.Team) }); i >= 0 {
 		return names[i], nil
 	}
-	slices.Sort(names)
-	return "", fmt.Errorf("--team: there is no team %q; the teams are %q", f.Team, slices.Compact(names))
+	return "", fmt.Errorf("--team: there is no team %q; the teams are %q", f.Team, names)
 }

@@ -82,7 +82,7 @@ func (p *percent) Decode(ctx *kong.DecodeContext) error {
 
 func (f *flags) inspects() bool { return f.App != nil || f.Job != nil || f.Compare != nil }
 
-func (f *flags) namesPeriod() bool { return f.Week+f.Month+f.From != "" || f.All }
+func (f *flags) namesPeriod() bool { return f.Week+f.Month+f.Quarter+f.From != "" || f.All }
 
 func (f *flags) checkInspect() error {
 	blank := func(value *string) bool { return value != nil && strings.TrimSpace(*value) == "" }
@@ -95,8 +95,8 @@ func (f *flags) checkInspect() error {
 		return nil
 	case blank(f.App) || blank(f.Job) || f.Compare != nil && (blank(&f.Compare[0]) || blank(&f.Compare[1])):
 		return errors.New("the application id or job name is empty")
-	case f.CSV || f.Send:
-		return errors.New("--app, --job and --compare cannot be used with --csv or --send")
+	case f.CSV || f.Send || f.Journal || f.Close || f.Reopen != nil:
+		return errors.New("--app, --job and --compare cannot be used with --csv or --send, nor with --journal, --close or --reopen")
 	case f.Job == nil && (f.namesPeriod() || f.Team != ""):
 		return errors.New("--app and --compare take whole runs, so they go with no period and no --team")
 	}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,10 @@ const (
 	exitAbove  = 4
 )
 
+// grace is the time after a signal in which to note a mail that has gone. Work that
+// does not look up by then, such as a large sheet, is cut off; it leaves nothing half done.
+const grace = 500 * time.Millisecond
+
 // An aboveError says that a run costs more than --fail-above allows.
 type aboveError struct{ error }
 
@@ -35,9 +40,13 @@ type usageError struct{ error }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr, time.Now)
-	stop()
-	os.Exit(status)
+	context.AfterFunc(ctx, func() {
+		stop()
+		time.Sleep(grace)
+		fmt.Fprintln(os.Stderr, "report: interrupted")
+		os.Exit(exitFailed)
+	})
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr, time.Now))
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func() time.Time) int {
@@ -53,6 +62,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 	}
 	if err == nil {
 		return 0
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(stderr, "report:", err)
 	if _, ok := errors.AsType[usageError](err); ok {
@@ -104,15 +116,21 @@ func (c *command) run(ctx context.Context) error {
 	if c.inspects() {
 		return c.inspect(ctx, db, p)
 	}
-	ledger, err := c.build(ctx, db, p)
+	ledger, err := c.ledger(ctx, db, p)
 	if err != nil {
 		return err
 	}
+	if c.Team, err = c.team(ledger.TeamNames()); err != nil {
+		return usageError{err}
+	}
 	if c.JSON {
-		return c.printJSON(ledger)
+		return cmp.Or(c.writeJournal(ctx, ledger), c.printJSON(ledger))
 	}
 	editions := c.editionsOf(ledger)
-	if err := c.writeFiles(ctx, db, ledger, editions); err != nil || !c.Send {
+	if err := c.writeFiles(ctx, db, ledger, editions); err != nil {
+		return err
+	}
+	if err := c.writeJournal(ctx, ledger); err != nil || !c.Send {
 		return err
 	}
 	return c.send(ctx, db, editions)
@@ -123,15 +141,18 @@ func (c *command) prepare() (p period.Period, err error) {
 	if c.config, err = config.Load(c.Config); err != nil {
 		return p, err
 	}
-	if c.Team, err = c.team(c.config); err != nil {
-		return p, err
+	// A closed month may have a team that the configuration no longer has.
+	if c.Month == "" || c.inspects() {
+		if c.Team, err = c.team(c.config.TeamNames()); err != nil {
+			return p, err
+		}
 	}
 	if c.Send {
 		if err := c.config.CheckSending(); err != nil {
 			return p, fmt.Errorf("--send: %w", err)
 		}
 	}
-	return c.period(c.config.Zone(), c.now)
+	return c.period(c.config, c.now)
 }
 
 // build reads from one snapshot, so that a crawl may write meanwhile.

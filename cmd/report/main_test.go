@@ -202,7 +202,7 @@ func TestJSONHasNoSavingIfNoRunHasALog(t *testing.T) {
 	wantFields(t, decode(t, invoke(t, "--json", "--week", "2026-W46")), object{"cost": 1.0, "saving": nil, "open_saving": nil})
 }
 
-// keysOf gathers the field names at every depth, but for the keys of settings.
+// keysOf gathers the field names at every depth, but for the keys of settings and facts.
 func keysOf(value any, keys map[string]bool) {
 	switch value := value.(type) {
 	case []any:
@@ -211,7 +211,7 @@ func keysOf(value any, keys map[string]bool) {
 		}
 	case object:
 		for key, field := range value {
-			if keys[key] = true; key != "settings" {
+			if keys[key] = true; key != "settings" && key != "facts" {
 				keysOf(field, keys)
 			}
 		}
@@ -228,7 +228,9 @@ func TestTheManualNamesEveryJSONField(t *testing.T) {
 	f.Daily("mended", "web", 0, 6, 1)
 	keys := map[string]bool{}
 	keysOf(decode(t, invoke(t, "--json")), keys)
-	if !keys["realised_saving"] || !keys["evidence"] || !keys["reason"] {
+	write(t, "sparkledger.toml", "team = [{name = 'A', users = ['*'], department = 'B', monthly_budget = 9}]\ninvoice = [{period = '2026-W51', amount = 999}]\n"+rt.Rate)
+	keysOf(decode(t, invoke(t, "--json")), keys)
+	if !keys["realised_saving"] || !keys["forecast"] || !keys["evidence"] || !keys["reason"] {
 		t.Fatalf("the report is too plain: %v", keys)
 	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {

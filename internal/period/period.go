@@ -1,5 +1,5 @@
 // Package period holds the spans of time that a report covers: ISO weeks,
-// calendar months and ranges of days, in the configured time zone.
+// months, fiscal quarters and ranges of days, in the configured time zone.
 package period
 
 import (
@@ -18,10 +18,11 @@ type Kind string
 
 // The kinds of period.
 const (
-	Week  Kind = "week"
-	Month Kind = "month"
-	Range Kind = "period"
-	All   Kind = "history"
+	Week    Kind = "week"
+	Month   Kind = "month"
+	Quarter Kind = "quarter"
+	Range   Kind = "period"
+	All     Kind = "history"
 )
 
 // A Period is a run of whole local days.
@@ -32,6 +33,7 @@ type Period struct {
 	// Calendar arithmetic is done on UTC midnights, where every day has 24 hours.
 	first, last time.Time
 	zone        *time.Location
+	fiscalStart time.Month // of a quarter
 }
 
 func ofDays(kind Kind, first, last time.Time, zone *time.Location) Period {
@@ -102,6 +104,36 @@ func ParseMonth(text string, zone *time.Location) (Period, error) {
 	return monthOfDate(day, zone), checkYear(day)
 }
 
+var quarterText = regexp.MustCompile(`^(\d{4})-?Q([1-4])$`)
+
+// ParseQuarter reads a quarter such as 2026-Q4, of a fiscal year that starts in the
+// given month and is named for the year in which it ends.
+func ParseQuarter(text string, fiscalStart time.Month, zone *time.Location) (Period, error) {
+	m := quarterText.FindStringSubmatch(strings.ToUpper(text))
+	if m == nil {
+		return Period{}, fmt.Errorf("%q is not a quarter such as 2026-Q4", text)
+	}
+	year, _ := strconv.Atoi(m[1])
+	number, _ := strconv.Atoi(m[2])
+	day := time.Date(year, time.Month(3*number-monthsAhead(fiscalStart)), 1, 0, 0, 0, 0, time.UTC)
+	return quarterOfDate(day, fiscalStart, zone), checkYear(day)
+}
+
+// monthsAhead is how far a fiscal year runs ahead of the calendar year of its name.
+func monthsAhead(fiscalStart time.Month) int { return (13 - int(fiscalStart)) % 12 }
+
+func quarterOfDate(day time.Time, fiscalStart time.Month, zone *time.Location) Period {
+	first := time.Date(day.Year(), day.Month()-(day.Month()+12-fiscalStart)%3, 1, 0, 0, 0, 0, time.UTC)
+	p := ofDays(Quarter, first, first.AddDate(0, 3, -1), zone)
+	p.fiscalStart = fiscalStart
+	return p
+}
+
+// QuarterOf is the fiscal quarter that holds t.
+func QuarterOf(t time.Time, fiscalStart time.Month, zone *time.Location) Period {
+	return quarterOfDate(dateOf(t, zone), fiscalStart, zone)
+}
+
 // ParseRange reads a first and a last day, both included.
 func ParseRange(from, to string, zone *time.Location) (Period, error) {
 	var days [2]time.Time
@@ -145,6 +177,9 @@ func (p Period) Name() string {
 		return fmt.Sprintf("%d-W%02d", year, number)
 	case Month:
 		return p.first.Format("2006-01")
+	case Quarter:
+		fiscal := p.first.AddDate(0, monthsAhead(p.fiscalStart), 0)
+		return fmt.Sprintf("%d-Q%d", fiscal.Year(), (fiscal.Month()+2)/3)
 	case All:
 		return "all"
 	default:
@@ -177,8 +212,36 @@ func (p Period) Day(i int) time.Time { return StartOfDay(p.first.AddDate(0, 0, i
 // Previous is the period of the same kind and length that ends where p starts.
 func (p Period) Previous() Period {
 	eve := p.first.AddDate(0, 0, -1)
-	if p.Kind == Month {
+	switch p.Kind {
+	case Month:
 		return monthOfDate(eve, p.zone)
+	case Quarter:
+		return quarterOfDate(eve, p.fiscalStart, p.zone)
 	}
 	return ofDays(p.Kind, p.first.AddDate(0, 0, -p.Days()), eve, p.zone)
+}
+
+// SameDays reports whether two periods start and end together, whatever their kinds.
+func (p Period) SameDays(other Period) bool {
+	return p.Start.Equal(other.Start) && p.End.Equal(other.End)
+}
+
+// Holds reports whether all of a span lies in the period.
+func (p Period) Holds(span sparkledger.Span) bool {
+	return !span.Start.Before(p.Start) && !span.End.After(p.End)
+}
+
+// Months lists the calendar months that lie wholly in the period.
+func (p Period) Months() (months []Period) {
+	for month := monthOfDate(p.first, p.zone); !month.End.After(p.End); month = MonthOf(month.End, p.zone) {
+		if p.Holds(month.Span) {
+			months = append(months, month)
+		}
+	}
+	return months
+}
+
+// FirstDays is the range of the period's first n days.
+func (p Period) FirstDays(n int) Period {
+	return ofDays(Range, p.first, p.first.AddDate(0, 0, n-1), p.zone)
 }

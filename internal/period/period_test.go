@@ -108,3 +108,20 @@ func TestBadPeriodsSayWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestAFiscalYearIsNamedForTheYearInWhichItEnds(t *testing.T) {
+	for _, c := range []struct {
+		start                 time.Month
+		name, dates, previous string
+	}{
+		{time.January, "2026-Q4", "1 Oct to 31 Dec 2026", "2026-Q3"},
+		{time.April, "2027-Q1", "1 Apr to 30 Jun 2026", "2026-Q4"},
+		{time.February, "2027-Q4", "1 Nov 2026 to 31 Jan 2027", "2027-Q3"},
+		{time.December, "2027-Q1", "1 Dec 2026 to 28 Feb 2027", "2026-Q4"},
+	} {
+		p, err := period.ParseQuarter(c.name, c.start, time.UTC)
+		if err != nil || p.Name() != c.name || p.Dates() != c.dates || p.Previous().Name() != c.previous || len(p.Months()) != 3 {
+			t.Errorf("%s from %s is %s, %s, after %s (%v)", c.name, c.start, p.Name(), p.Dates(), p.Previous().Name(), err)
+		}
+	}
+}

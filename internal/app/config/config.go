@@ -31,25 +31,31 @@ const (
 
 // Config is a checked configuration.
 type Config struct {
-	Currency string `toml:"currency"`
-	Timezone string `toml:"timezone"`
-	Notice   string `toml:"notice"` // shown at the head of every report
+	Currency    string     `toml:"currency"`
+	Timezone    string     `toml:"timezone"`
+	Notice      string     `toml:"notice"` // shown at the head of every report
+	FiscalStart time.Month `toml:"fiscal_year_start"`
 
 	Clusters []Cluster `toml:"cluster"`
 	Crawl    Crawl     `toml:"crawl"`
 
-	Rates      []Rate           `toml:"rate"`
-	Invoices   []Invoice        `toml:"invoice"`
-	Exclusions []Exclusion      `toml:"exclude"`
-	Teams      []Team           `toml:"team"`
-	Naming     Naming           `toml:"naming"`
-	Jobs       []Job            `toml:"job"`
-	Actions    Actions          `toml:"actions"`
-	Snoozes    []Snooze         `toml:"snooze"`
-	Limits     limits           `toml:"rules"`
-	Rules      rules.Thresholds `toml:"-"`
-	Mail       Mail             `toml:"mail"`
+	Rates       []Rate           `toml:"rate"`
+	Invoices    []Invoice        `toml:"invoice"`
+	Bills       []Bill           `toml:"bill"`
+	Allocations []Allocation     `toml:"allocation"`
+	Journal     Journal          `toml:"journal"`
+	Exclusions  []Exclusion      `toml:"exclude"`
+	Teams       []Team           `toml:"team"`
+	Naming      Naming           `toml:"naming"`
+	Jobs        []Job            `toml:"job"`
+	Deadlines   []Deadline       `toml:"deadline"`
+	Actions     Actions          `toml:"actions"`
+	Snoozes     []Snooze         `toml:"snooze"`
+	Limits      limits           `toml:"rules"`
+	Rules       rules.Thresholds `toml:"-"`
+	Mail        Mail             `toml:"mail"`
 
+	text        []byte
 	zone        *time.Location
 	folder      string // of the file, against which its paths are resolved
 	changes     []time.Time
@@ -81,12 +87,15 @@ func Load(path string) (*Config, error) {
 // Parse reads the text of the configuration file with the given name.
 func Parse(name string, text []byte) (*Config, error) {
 	c := &Config{
-		Currency: "USD",
-		Timezone: "UTC",
-		Crawl:    defaultCrawl(),
-		Naming:   Naming{Property: defaultJobProperty},
-		Rules:    rules.Defaults(),
-		folder:   filepath.Dir(name),
+		Currency:    "USD",
+		Timezone:    "UTC",
+		FiscalStart: time.January,
+		Journal:     Journal{DebitAccount: "Spark cost", CreditAccount: "Spark cost recharged"},
+		text:        text,
+		Crawl:       defaultCrawl(),
+		Naming:      Naming{Property: defaultJobProperty},
+		Rules:       rules.Defaults(),
+		folder:      filepath.Dir(name),
 	}
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {
 		return nil, decodeError(name, text, err)
@@ -110,6 +119,9 @@ func (c *Config) Cluster(name string) *Cluster {
 	}
 	return nil
 }
+
+// DeadlineOf is the longest that a job may run, or zero.
+func (c *Config) DeadlineOf(job string) time.Duration { return shortestDeadline(c.Deadlines, job) }
 
 // Properties lists the Spark properties that team and job rules read, which
 // crawl has to keep.
@@ -140,6 +152,9 @@ func (c *Config) validate() error {
 	if c.zone, err = time.LoadLocation(c.Timezone); err != nil || c.Timezone == "" || c.Timezone == "Local" {
 		return badKey("timezone", "%q is not a time zone such as UTC or Europe/Berlin", c.Timezone)
 	}
+	if c.FiscalStart < time.January || c.FiscalStart > time.December {
+		return badKey("fiscal_year_start", "%d is not the number of a month", c.FiscalStart)
+	}
 	return cmp.Or(
 		validateEach("cluster", c.Clusters, c.validateCluster),
 		inTable("crawl", c.Crawl.Validate()),
@@ -147,7 +162,10 @@ func (c *Config) validate() error {
 		validateEach("invoice", c.Invoices, c.validateInvoice),
 		validateEach("exclude", c.Exclusions, c.validateExclusion),
 		validateEach("team", c.Teams, c.validateTeam),
+		validateEach("bill", c.Bills, c.validateBill),
+		validateEach("allocation", c.Allocations, c.validateAllocation),
 		validateEach("job", c.Jobs, (*Job).validate),
+		validateEach("deadline", c.Deadlines, (*Deadline).validate),
 		inTable("actions", c.Actions.validate()),
 		validateEach("snooze", c.Snoozes, c.validateSnooze),
 		inTable("rules", c.Limits.apply(&c.Rules)),

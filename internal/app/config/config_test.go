@@ -150,6 +150,14 @@ func TestErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[[cluster]]\nname = 'prod'\n" + rate + "cluster = 'prd'", "6: rate.cluster: no [[cluster]] is called \"prd\""},
 		{"[[cluster]]\nname = 'a'\n[[cluster]]\nname = 'a'", "4: cluster.name: an earlier cluster"},
 		{"[[invoice]]\nperiod = 'November'\namount = 1", "2: invoice.period:"},
+		{"fiscal_year_start = 13", "1: fiscal_year_start: 13 is not the number of a month"},
+		{"fiscal_year_start = 'April'", "1: fiscal_year_start: expected a whole number"},
+		{"[[rate]]\nnode_type = 'a'\ninstance_hour = 1\ndbus = 2", "1: rate.dbu_price: missing"},
+		{"[[exclude]]\napp_id = 'a'", "1: exclude.reason: missing"},
+		{"[[bill]]\ncost = 'list'", "2: bill.cost:"},
+		{"[[allocation]]\npolicy = 'weights'", "1: allocation.weights: goes together"},
+		{team + "[[allocation]]\npolicy = 'owner'\nowner = 'B'", "6: allocation.owner: no [[team]] is called"},
+		{team + "[[allocation]]\npolicy = 'weights'\nweights = {A = 0}", "6: allocation.weights: all are zero"},
 		{"[[team]]\nname = 'A'\nusers = 'a'", "3: team.users: expected a list"},
 		{"[[team]]\nname = 'A'", "1: team.users: team \"A\" matches nothing"},
 		{"[[team]]\nname = 'unassigned'\nusers = ['a']", "2: team.name:"},
@@ -170,6 +178,16 @@ func TestErrorsNameTheLineAndTheKey(t *testing.T) {
 		if _, err := config.Parse("test.toml", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q\n got %v\nwant %s", c.text, err, c.want)
 		}
+	}
+}
+
+func TestTermsReadBackTheSameAndHoldNoServer(t *testing.T) {
+	c, err := config.Load("../../../examples/sparkledger.toml")
+	expect.NoError(t, err)
+	stored := parse(t, c.Terms())
+	expect.Equal(t, stored.Terms(), c.Terms())
+	if !reflect.DeepEqual(stored.Rates, c.Rates) || !reflect.DeepEqual(stored.Teams, c.Teams) || stored.Mail.Host != "" || stored.Clusters != nil {
+		t.Errorf("the terms are\n%s", c.Terms())
 	}
 }
 

@@ -215,7 +215,7 @@ func describeType(goType string) string {
 		return "true or false"
 	case strings.Contains(goType, "float"):
 		return "a number without quotes"
-	case strings.HasPrefix(goType, "int"):
+	case strings.HasPrefix(goType, "int"), goType == "time.Month":
 		return "a whole number without quotes"
 	case strings.HasSuffix(goType, "Date"):
 		return "a date such as 2026-12-14"

@@ -15,27 +15,28 @@ import (
 // A Rate is a price list: for a core and a GiB, for an instance that containers
 // share, or for a type of node that a platform sells whole.
 type Rate struct {
-	Cluster string         `toml:"cluster"` // empty for every cluster without a rate of its own
-	From    toml.LocalDate `toml:"from"`
-	Source  string         `toml:"source"`
+	Cluster string         `toml:"cluster" json:"cluster,omitzero"` // empty for every cluster without a rate of its own
+	From    toml.LocalDate `toml:"from" json:"-"`
+	Source  string         `toml:"source" json:"source,omitzero"`
 
-	CoreHour *float64 `toml:"core_hour"`
-	GiBHour  *float64 `toml:"gib_hour"`
-	GPUHour  *float64 `toml:"gpu_hour"`
+	CoreHour *float64 `toml:"core_hour" json:"core_hour,omitzero"`
+	GiBHour  *float64 `toml:"gib_hour" json:"gib_hour,omitzero"`
+	GPUHour  *float64 `toml:"gpu_hour" json:"gpu_hour,omitzero"`
 
-	Instance     string   `toml:"instance"`
-	InstanceHour *float64 `toml:"instance_hour"`
-	FeeHour      float64  `toml:"fee_hour"`
-	SpotDiscount float64  `toml:"spot_discount"`
-	Cores        float64  `toml:"cores"`
-	GiB          float64  `toml:"gib"`
-	Ratio        *float64 `toml:"core_to_gib_ratio"`
+	Instance     string   `toml:"instance" json:"instance,omitzero"`
+	InstanceHour *float64 `toml:"instance_hour" json:"instance_hour,omitzero"`
+	FeeHour      float64  `toml:"fee_hour" json:"fee_hour,omitzero"`
+	SpotDiscount float64  `toml:"spot_discount" json:"spot_discount,omitzero"`
+	Cores        float64  `toml:"cores" json:"cores,omitzero"`
+	GiB          float64  `toml:"gib" json:"gib,omitzero"`
+	Ratio        *float64 `toml:"core_to_gib_ratio" json:"core_to_gib_ratio,omitzero"`
 
-	NodeType string  `toml:"node_type"`
-	DBUs     float64 `toml:"dbus"` // for each hour of a node
-	DBUPrice float64 `toml:"dbu_price"`
+	NodeType string  `toml:"node_type" json:"node_type,omitzero"`
+	DBUs     float64 `toml:"dbus" json:"dbus,omitzero"` // for each hour of a node
+	DBUPrice float64 `toml:"dbu_price" json:"dbu_price,omitzero"`
 
-	start time.Time
+	start                   time.Time
+	isPlaceholder, isStored bool
 }
 
 // DefaultRatio is the placeholder's price of a core over that of a GiB.
@@ -45,10 +46,12 @@ var placeholder = &Rate{
 	Source:   "Placeholder: EMR Serverless list prices in USD, US East, mid-2025",
 	CoreHour: new(0.052624),
 	GiBHour:  new(0.0057785),
+
+	isPlaceholder: true,
 }
 
 // IsPlaceholder reports whether the rate stands in for one that is not configured.
-func (r *Rate) IsPlaceholder() bool { return r == placeholder }
+func (r *Rate) IsPlaceholder() bool { return r.isPlaceholder }
 
 // Start is when the rate comes into force; zero if it always was.
 func (r *Rate) Start() time.Time { return r.start }
@@ -203,33 +206,4 @@ func (r *Rate) validateMachine() error {
 		return badKey("spot_discount", "%v is not a fraction below 1; write 0.6 for 60%%", r.SpotDiscount)
 	}
 	return cmp.Or(checkAmount("instance_hour", *r.InstanceHour), checkAmount("fee_hour", r.FeeHour), checkAmount("spot_discount", r.SpotDiscount))
-}
-
-// An Invoice is what was really paid for a period.
-type Invoice struct {
-	Period  string  `toml:"period"`
-	Cluster string  `toml:"cluster"` // empty for the whole fleet
-	Amount  float64 `toml:"amount"`
-
-	period period.Period
-}
-
-// Covers reports whether the invoice is for exactly that period.
-func (i *Invoice) Covers(p period.Period) bool {
-	return i.period.Start.Equal(p.Start) && i.period.End.Equal(p.End)
-}
-
-func (c *Config) validateInvoice(invoice *Invoice) (err error) {
-	if invoice.period, err = period.Parse(invoice.Period, c.zone); err != nil {
-		return badKey("period", "%v", err)
-	}
-	if invoice.Amount == 0 {
-		return badKey("amount", "missing")
-	}
-	for i := 0; &c.Invoices[i] != invoice; i++ {
-		if c.Invoices[i].Cluster == invoice.Cluster && c.Invoices[i].Covers(invoice.period) {
-			return badKey("period", "an earlier invoice has the same period and cluster; add the two up")
-		}
-	}
-	return cmp.Or(checkAmount("amount", invoice.Amount), c.checkClusterName("cluster", invoice.Cluster))
 }

@@ -21,6 +21,7 @@ const Unassigned = "Unassigned"
 type Team struct {
 	Name          string   `toml:"name"`
 	CostCentre    string   `toml:"cost_centre"`
+	Department    string   `toml:"department"`
 	MonthlyBudget *float64 `toml:"monthly_budget"`
 	Mail          []string `toml:"mail"`
 
@@ -51,9 +52,10 @@ type Traits struct {
 
 // A Match is the team of an application, and the part of a rule that said so.
 type Match struct {
-	Team    string
-	Key     string
-	Pattern Pattern
+	Team       string
+	CostCentre string // empty if the rule that matched has none
+	Key        string
+	Pattern    Pattern
 }
 
 // Rule words the part of the rule that matched, as in "users: sales_*".
@@ -73,7 +75,7 @@ func (c *Config) TeamAt(app *Traits, t time.Time) Match {
 			continue
 		}
 		if key, pattern := team.match(app, queue); key != "" && team.inForce.Contains(t) {
-			return Match{team.Name, key, pattern}
+			return Match{team.Name, team.CostCentre, key, pattern}
 		}
 	}
 	return Match{Team: Unassigned}
@@ -120,6 +122,7 @@ func (t *Team) hasPatterns() bool {
 type Account struct {
 	Name       string
 	CostCentre string
+	Department string
 	Budget     *float64 // for the period; nil if none is set
 	Mail       []string
 }
@@ -142,9 +145,44 @@ func (c *Config) Accounts(p period.Period) []Account {
 		if centre := team.CostCentre; centre != "" && !slices.Contains(strings.Split(account.CostCentre, ", "), centre) {
 			account.CostCentre = strings.TrimPrefix(account.CostCentre+", "+centre, ", ")
 		}
+		account.Department = cmp.Or(team.Department, account.Department)
 		account.Mail = append(account.Mail, team.Mail...)
 	}
 	return accounts
+}
+
+// TeamNames lists the teams in order, with Unassigned.
+func (c *Config) TeamNames() []string {
+	names := []string{Unassigned}
+	for i := range c.Teams {
+		names = append(names, c.Teams[i].Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// InForceSince reports whether the rule applies at t or later.
+func (t *Team) InForceSince(since time.Time) bool { return t.inForce.End.After(since) }
+
+// HasTeamAt reports whether a team has a rule in force at t.
+func (c *Config) HasTeamAt(name string, t time.Time) bool {
+	return slices.ContainsFunc(c.Teams, func(team Team) bool { return team.Name == name && team.inForce.Contains(t) })
+}
+
+// Booking is the cost centre and department of a team at t. A team that has no
+// rule in force then keeps those of its last.
+func (c *Config) Booking(name string, t time.Time) (costCentre, department string) {
+	var lapsed Team
+	for i := range c.Teams {
+		switch team := &c.Teams[i]; {
+		case team.Name != name:
+		case team.inForce.Contains(t):
+			costCentre, department = cmp.Or(costCentre, team.CostCentre), cmp.Or(department, team.Department)
+		case team.inForce.Start.Before(t):
+			lapsed.CostCentre, lapsed.Department = cmp.Or(team.CostCentre, lapsed.CostCentre), cmp.Or(team.Department, lapsed.Department)
+		}
+	}
+	return cmp.Or(costCentre, lapsed.CostCentre), cmp.Or(department, lapsed.Department)
 }
 
 // budget gives each day of the period its share of its month's budget.

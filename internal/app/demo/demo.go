@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +30,8 @@ const (
 var configTemplate string
 
 // Build crawls the example logs, and writes sparkledger.db and sparkledger.toml
-// into a folder. The weeks end with the last one that is complete at now.
+// into a folder. The weeks end with the last one that is complete at now. The file
+// months names the month that it closes, and the next.
 func Build(ctx context.Context, logs, folder string, now time.Time) (summary string, err error) {
 	if err := clean(folder); err != nil {
 		return "", err
@@ -53,15 +55,25 @@ func Build(ctx context.Context, logs, folder string, now time.Time) (summary str
 	}
 	defer db.Close()
 	runs := schedule(recorded, last.End.AddDate(0, 0, -7*weeks))
-	for _, run := range runs {
+	open := period.MonthOf(last.End.Add(-1), time.UTC)
+	closed := open.Previous()
+	late := slices.IndexFunc(runs, func(run *sparkledger.Run) bool { return closed.Contains(run.Start) && run.User == "ml_pipeline" })
+	for _, run := range slices.Delete(slices.Clone(runs), late, late+1) {
 		if err := db.SaveRun(ctx, cluster, run, store.Fetch{}); err != nil {
 			return "", err
 		}
 	}
-	summary = fmt.Sprintf("Crawled %d real logs in %s, and stretched them into %d example runs over %d weeks.", len(recorded), logs, len(runs), weeks)
-	return summary, db.SaveCrawl(ctx, store.Crawl{
-		Cluster: cluster, Source: "example logs", Start: now, End: now, Listed: len(runs), Read: len(runs),
-	})
+	if err := db.SaveCrawl(ctx, store.Crawl{Cluster: cluster, Source: "example logs", Start: now, End: now, Listed: len(runs), Read: len(runs)}); err != nil {
+		return "", err
+	}
+	if err := closeMonth(ctx, db, configuration, folder, closed, now); err != nil {
+		return "", err
+	}
+	summary = fmt.Sprintf("Crawled %d real logs in %s, and stretched them into %d example runs over %d weeks.\n"+
+		"Imported a bill for %s and closed it. A late log and a corrected rate then left it as it was, and are adjustments in %s.",
+		len(recorded), logs, len(runs), weeks, closed.Name(), open.Name())
+	return summary, errors.Join(db.SaveRun(ctx, cluster, runs[late], store.Fetch{}),
+		os.WriteFile(filepath.Join(folder, "months"), []byte(closed.Name()+"\n"+open.Name()+"\n"), 0o666))
 }
 
 // clean removes the databases of an earlier demo, whose weeks may be other ones.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	gomail "github.com/wneessen/go-mail"
 
@@ -109,7 +110,8 @@ func (s *Sender) sendOnce(ctx context.Context, server *server, parcel Parcel, to
 	}
 	fmt.Fprintf(s.Out, "Sent %s to %s\n", parcel.Workbook, to.Address)
 	// The mail has gone, so it is noted even if the program is being stopped.
-	return s.DB.MarkSent(context.WithoutCancel(ctx), when, who, what)
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(s.DB.MarkSent(ctx, when, who, what), s.DB.SaveMailing(ctx, parcel.Report.Mailing()))
 }
 
 func periodKey(p period.Period) string {
@@ -119,12 +121,17 @@ func periodKey(p period.Period) string {
 	return p.Name()
 }
 
-// contentKey lets the report on a whole period follow one on a part of it.
+// contentKey lets the report on a whole period follow one on a part of it, and a
+// closed month the open one.
 func contentKey(r *report.Report) string {
-	if r.Team == "" {
-		return fmt.Sprintf("fleet, %s", r.Period.State)
+	state := string(r.Period.State)
+	if closed := r.Books.Closed; !closed.IsZero() {
+		state += ", closed " + closed.UTC().Format(time.RFC3339)
 	}
-	return fmt.Sprintf("team %s, %s", r.Team, r.Period.State)
+	if r.Team == "" {
+		return fmt.Sprintf("fleet, %s", state)
+	}
+	return fmt.Sprintf("team %s, %s", r.Team, state)
 }
 
 // recipients parses addresses that the configuration has checked, and drops repeats.

@@ -1,15 +1,19 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"sparkledger"
 	"sparkledger/internal/meter"
-	"sparkledger/internal/period"
 	"sparkledger/internal/pricing"
 )
 
 type jobKey struct{ team, cluster, name string }
+
+func (k jobKey) compare(other jobKey) int {
+	return cmp.Or(cmp.Compare(k.team, other.team), cmp.Compare(k.cluster, other.cluster), cmp.Compare(k.name, other.name))
+}
 
 // An appKey tells apart two applications that got one id.
 type appKey struct {
@@ -27,7 +31,19 @@ type application struct {
 // accrue charges one application to each period that it overlaps.
 func (l *Ledger) accrue(record sparkledger.Record) error {
 	m := newMetered(l.config, record, meter.Application(record, l.cluster(record.Cluster)))
+	if len(m.attempts) == 0 {
+		return nil
+	}
 	l.seen(m)
+	l.noteAccount(m)
+	if l.diary != nil {
+		l.diary.accrue(m)
+	}
+	for _, w := range l.windows {
+		if pricing.Overlaps(m.extent, w.span) {
+			w.accrue(m.under(w.config))
+		}
+	}
 	for i, p := range l.periods {
 		if !pricing.Overlaps(m.extent, p.Span) {
 			continue
@@ -70,8 +86,8 @@ func (l *Ledger) runOf(m *metered, p portion, job *Job) *Run {
 	a := p.attempt
 	run := &Run{
 		Job: job, AppID: m.AppID, Attempt: a.ID, Name: m.traits.Name, User: p.user, Queue: m.traits.Queue, Type: "SPARK",
-		TeamRule: p.Rule(), Submitted: m.Start(), Start: a.Span.Start, End: a.Span.End, Status: a.Status,
-		Charge: p.charge, Usage: p.usage, Split: !within(m.extent, l.periods[l.current]), Part: p.part, gatewayCost: p.whole,
+		TeamRule: p.Rule(), Submitted: m.Start(), Start: a.Span.Start, End: a.Span.End, Status: a.Status, ClusterID: clusterIDOf(a.Run),
+		Charge: p.charge, Usage: p.usage, Split: !l.periods[l.current].Holds(m.extent), Part: p.part, gatewayCost: p.total,
 	}
 	if app := m.YARN; app != nil {
 		run.Type, run.FinalStatus = app.Type, app.FinalStatus
@@ -98,8 +114,4 @@ func (m *metered) pricingNotes(p portion) (notes []string) {
 		notes = append(notes, "a user's share of a gateway, by the time of their queries; its findings are on its idle line")
 	}
 	return notes
-}
-
-func within(span sparkledger.Span, p period.Period) bool {
-	return !span.Start.Before(p.Start) && !span.End.After(p.End)
 }

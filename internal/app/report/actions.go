@@ -44,7 +44,7 @@ func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string
 }
 
 // collect adds up the action's findings, and reports whether there are any. Its
-// example is the dearest of those whose own advice gives the job's settings, so
+// example is the most expensive of those whose own advice gives the job's settings, so
 // that the words and the lines to paste agree.
 func (a *Action) collect(merged map[string]string) bool {
 	var bestAgrees bool
@@ -121,7 +121,7 @@ func (l *Ledger) perYear(job *Job) float64 {
 	var inPeriod float64 // applications
 	var lastID string
 	for _, run := range job.runs {
-		if whole := run.End.Sub(run.Start); whole >= rhythmNeeds && run.Charge.Span.Duration() > 0 {
+		if whole := run.End.Sub(run.Start); (whole >= rhythmNeeds || run.Stream && whole >= 24*time.Hour) && run.Charge.Span.Duration() > 0 {
 			return year.Hours() / heldFor(job).Hours() // it never stops
 		}
 		if run.AppID != lastID {

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"sparkledger"
-	"sparkledger/internal/app/config"
 	"sparkledger/internal/meter"
-	"sparkledger/internal/period"
 	"sparkledger/store"
 )
 
@@ -28,13 +26,14 @@ type Checks struct {
 	Unassessed  []Unassessed
 	// PartlyAssessed is the runs with a log that at least one rule could not judge.
 	PartlyAssessed Tally
+	// Switches has the settings that would supply missing evidence, by the cost that awaits them.
+	Switches []Assumption
 
 	// HasUnread says that logs of the report's clusters could not be read. Whose
 	// they are is unknown, so the rest is in the fleet's report only.
 	HasUnread bool
 	Unread    []store.Fetch
 	Sources   []Source
-	Invoices  []Invoice
 }
 
 // A YARNComparison holds two independent measures of the same runs' memory.
@@ -92,22 +91,18 @@ type Unassessed struct {
 
 // A Source is the state of the crawls of one server or folder.
 type Source struct {
-	Cluster, Address string
-	Crawls, Failures int // since the period began
-	Read             int // applications, in those crawls
-	Last             store.Crawl
-	LastSuccess      time.Time // zero if there was none
+	Cluster     string      `json:"cluster"`
+	Address     string      `json:"address"`
+	Crawls      int         `json:"crawls"` // since the period began
+	Failures    int         `json:"failures"`
+	Read        int         `json:"read"` // applications, in those crawls
+	Last        store.Crawl `json:"last"`
+	LastSuccess time.Time   `json:"last_success"` // zero if there was none
 }
 
-// An Invoice is a configured invoice beside the cost that it should cover.
-type Invoice struct {
-	config.Invoice
-	Attributed Usage
-}
-
-func (l *Ledger) checks(r *Report, clusters map[string]bool) Checks {
-	var c Checks
-	assumed, doubted, unassessed := assumptions{}, assumptions{}, map[[3]string]*Unassessed{}
+func (l *Ledger) checks(r *Report, s standing) Checks {
+	c := Checks{HasUnread: s.HasUnread, Unread: s.Unread, Sources: s.Sources}
+	assumed, doubted, switches, unassessed := assumptions{}, assumptions{}, assumptions{}, map[[3]string]*Unassessed{}
 	for _, run := range r.Runs {
 		c.count(run)
 		assumed.add(run, run.Charge.Assumed)
@@ -118,23 +113,24 @@ func (l *Ledger) checks(r *Report, clusters map[string]bool) Checks {
 		if len(run.NotAssessed) > 0 {
 			c.PartlyAssessed.add(run)
 		}
+		var settings []string
 		for _, missing := range run.NotAssessed {
+			if missing.Setting != "" && !slices.Contains(settings, missing.Setting) {
+				settings = append(settings, missing.Setting)
+			}
 			key := [3]string{Label(missing.Rule, missing.Kind), missing.Reason, missing.Setting}
 			if unassessed[key] == nil {
 				unassessed[key] = &Unassessed{Rule: key[0], Reason: missing.Reason, Setting: missing.Setting}
 			}
 			unassessed[key].add(run)
 		}
+		switches.add(run, settings)
 	}
-	c.Assumed, c.Doubted = assumed.sorted(), doubted.sorted()
+	c.Assumed, c.Doubted, c.Switches = assumed.sorted(), doubted.sorted(), switches.sorted()
+	slices.SortStableFunc(c.Switches, func(a, b Assumption) int { return cmp.Compare(b.Cost(), a.Cost()) })
 	c.Excluded = slices.DeleteFunc(slices.Clone(l.excluded), func(e Excluded) bool { return !r.includes(e.Team) })
 	for _, key := range slices.SortedFunc(maps.Keys(unassessed), func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }) {
 		c.Unassessed = append(c.Unassessed, *unassessed[key])
-	}
-	unread := l.unreadIn(r.Period.Span, clusters)
-	c.HasUnread = len(unread) > 0
-	if r.Team == "" {
-		c.Unread, c.Sources, c.Invoices = unread, l.sources(r.Period.Start), l.invoices(r)
 	}
 	return c
 }
@@ -162,19 +158,6 @@ func (c *Checks) count(run *Run) {
 	}
 }
 
-// unreadIn lists the failed applications that may belong to the period. One that
-// started just before it, or at a time that is unknown, may.
-func (l *Ledger) unreadIn(span sparkledger.Span, clusters map[string]bool) (unread []store.Fetch) {
-	span.Start = span.Start.Add(-24 * time.Hour)
-	for _, fetch := range l.unread {
-		undated := fetch.AppStart.IsZero() && !fetch.At.Before(span.Start)
-		if clusters[fetch.Cluster] && (undated || span.Contains(fetch.AppStart) || l.periods[l.current].Kind == period.All) {
-			unread = append(unread, fetch)
-		}
-	}
-	return unread
-}
-
 // sources sums up the crawls of each source that is configured, or that was
 // crawled since the given time.
 func (l *Ledger) sources(since time.Time) []Source {
@@ -200,20 +183,4 @@ func (l *Ledger) sources(since time.Time) []Source {
 		}
 	}
 	return slices.DeleteFunc(sources, func(s Source) bool { return s.Crawls == 0 && !l.clusters[s.Cluster].configured })
-}
-
-func (l *Ledger) invoices(r *Report) (invoices []Invoice) {
-	for _, configured := range l.config.Invoices {
-		if !configured.Covers(r.Period.Period) {
-			continue
-		}
-		invoice := Invoice{Invoice: configured}
-		for _, job := range r.Jobs {
-			if cmp.Or(configured.Cluster, job.Cluster) == job.Cluster {
-				invoice.Attributed.add(job.Usage...)
-			}
-		}
-		invoices = append(invoices, invoice)
-	}
-	return invoices
 }

@@ -104,7 +104,7 @@ func TestARunPaysEachRateForItsPart(t *testing.T) {
 func TestClustersKeepTheirOwnRatesJobsAndApplicationIDs(t *testing.T) {
 	f := rt.Crawled(t)
 	id := f.Run("orders", "a", rt.At(0, 2), 1).AppID
-	f.On("emr").CrawlAt(rt.At(-365, 0), rt.Now).Run("orders", "a", rt.At(0, 2), 1, func(run *sparkledger.Run) { run.AppID = id })
+	f.On("emr").CrawlAt(rt.At(-365, 0), rt.Now).Run("orders", "a", rt.At(0, 3), 1, func(run *sparkledger.Run) { run.AppID = id })
 	r := f.Report(`invoice = [
 			{period = "2026-W51", cluster = "emr", amount = 50}, {period = "2026-W51", amount = 90}, {period = "2026-12", amount = 1},
 		]
@@ -112,11 +112,12 @@ func TestClustersKeepTheirOwnRatesJobsAndApplicationIDs(t *testing.T) {
 		cluster = "emr"
 		core_hour = 2
 		gib_hour = 0`)
-	if len(r.Jobs) != 2 || len(r.Checks.Invoices) != 2 {
-		t.Fatalf("%d jobs and %d invoices", len(r.Jobs), len(r.Checks.Invoices))
+	if len(r.Jobs) != 2 || len(r.Books.Bills) != 2 {
+		t.Fatalf("%d jobs and %d invoices", len(r.Jobs), len(r.Books.Bills))
 	}
-	wantNear(t, "what emr's invoice covers", r.Checks.Invoices[0].Attributed.Cost(), 10)
-	wantNear(t, "what the fleet's covers", r.Checks.Invoices[1].Attributed.Cost(), 16)
+	wantNear(t, "what emr's invoice covers", r.Books.Bills[0].Usage, 10)
+	wantNear(t, "what the rest of the fleet's covers", r.Books.Bills[1].Usage, 6)
+	wantText(t, report.SumOf(r.Books.Lines).Charge(), "9000")
 }
 
 func TestYARNsAccountIsBilledAndWhatOnlyItKnowsIsNotCalledHealthy(t *testing.T) {

@@ -94,10 +94,10 @@ func (c *clusterState) recordsBegin() time.Time {
 }
 
 // coverage says how much of a period the given clusters' records hold.
-func (l *Ledger) coverage(index int, clusters map[string]bool) Coverage {
-	c := Coverage{Period: l.periods[index], State: Whole}
+func (l *Ledger) coverage(p period.Period, hasRuns bool, clusters map[string]bool) Coverage {
+	c := Coverage{Period: p, State: Whole}
 	switch {
-	case !l.hasRuns[index] || l.beginAfter(clusters, c.Period):
+	case !hasRuns || l.beginAfter(clusters, c.Period):
 		c.State = NoData
 		return c
 	case c.Kind == period.All:
@@ -107,7 +107,7 @@ func (l *Ledger) coverage(index int, clusters map[string]bool) Coverage {
 		c.Reasons = append(c.Reasons, "the records end on "+l.moment(l.stored.End))
 	}
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
-		for _, reason := range l.holes(l.clusters[name], c.Period) {
+		for _, reason := range append(l.holes(l.clusters[name], p), l.neverRead(name, p)...) {
 			if len(clusters) > 1 {
 				reason = "on " + name + ", " + reason
 			}

@@ -75,7 +75,7 @@ func (r *Report) WriteFindingsCSV(w io.Writer) error {
 				query, callSite = f.Query.Label, f.Query.CallSite
 			}
 			var facts []string
-			for name, value := range f.finiteFacts() {
+			for name, value := range f.Facts {
 				facts = append(facts, name+"="+decimal(value))
 			}
 			slices.Sort(facts)

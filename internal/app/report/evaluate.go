@@ -3,7 +3,11 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -42,9 +46,6 @@ type jobAnalysis struct {
 // evaluate gives a job's runs their findings, and the job its actions and its fix.
 func (l *Ledger) evaluate(ctx context.Context, db *store.Store, job *Job) error {
 	defer func() { job.history = nil }()
-	if len(job.runs) == 0 {
-		return nil
-	}
 	slices.SortFunc(job.history, func(a, b application) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.id, b.id))
 	})
@@ -131,7 +132,7 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 		if priced, ok := held[i]; ok {
 			return priced, ctx.Err()
 		}
-		record, err := a.db.Record(ctx, a.job.Cluster, a.job.history[i].id)
+		record, err := a.db.RecordAt(ctx, a.job.history[i].id, time.UnixMilli(a.job.history[i].start))
 		if err != nil {
 			return pricedRecord{}, err
 		}
@@ -193,7 +194,7 @@ func (a *jobAnalysis) attemptsOf(record sparkledger.Record) (attempts []attempt)
 			continue
 		}
 		usage := usageOf(a.config, record.Cluster, m.Billed, meter.AllTime, a.pricedAt)
-		input := rules.Input{Record: record, Run: m.Run, Cluster: cluster, Rate: usage.equivalent()}
+		input := rules.Input{Record: record, Run: m.Run, Cluster: cluster, Rate: usage.equivalent(), Deadline: a.config.DeadlineOf(a.job.Name)}
 		attempts = append(attempts, attempt{input, m.ID, usage.under(a.rate), m.Run != nil || len(record.Runs) == 0})
 	}
 	return attempts
@@ -203,7 +204,7 @@ func (a *jobAnalysis) attemptsOf(record sparkledger.Record) (attempts []attempt)
 func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRecord) outcome {
 	last, start := record.LastRun(), time.UnixMilli(a.job.history[index].start)
 	o := outcome{
-		index: index, start: start, inPeriod: a.periods[a.current].Contains(start), status: Status(record.Status(nil)),
+		index: index, start: start, inPeriod: a.periods[a.current].Contains(start), status: record.Status(nil),
 		hours: Hours{Rate: a.rate}, tuning: tuningSettings(last), flagged: map[string]flag{},
 	}
 	if last != nil {
@@ -240,6 +241,8 @@ func (r *Run) take(verdict rules.Verdict) {
 	r.NotAssessed, r.Settings = verdict.NotAssessed, verdict.Settings
 	r.Findings = make([]Finding, len(verdict.Findings))
 	for i, finding := range verdict.Findings {
+		// JSON has no number for a ratio to zero.
+		maps.DeleteFunc(finding.Facts, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
 		r.Findings[i] = Finding{finding, Open}
 	}
 	if r.Part == IdleTime {
@@ -264,5 +267,16 @@ func (r *Run) scaleToLine() {
 
 // Record loads a run's application in full.
 func (l *Ledger) Record(ctx context.Context, db *store.Store, run *Run) (sparkledger.Record, error) {
-	return db.Record(ctx, run.Job.Cluster, run.AppID)
+	record, err := db.RecordAt(ctx, run.AppID, run.Submitted)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return record, err
+	}
+	// Since a month was closed, YARN's account or an earlier attempt may have moved the start.
+	records, err := db.RecordsOf(ctx, run.AppID)
+	if err != nil || len(records) == 0 {
+		return record, cmp.Or(err, fmt.Errorf("%s: %w", run.AppID, fs.ErrNotExist))
+	}
+	return slices.MinFunc(records, func(a, b sparkledger.Record) int {
+		return cmp.Compare(a.Start().Sub(run.Submitted).Abs(), b.Start().Sub(run.Submitted).Abs())
+	}), nil
 }

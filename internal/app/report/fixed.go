@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"sparkledger"
 	"sparkledger/rules"
 )
 
@@ -13,7 +14,7 @@ type outcome struct {
 	index      int // in the job's history
 	start      time.Time
 	inPeriod   bool
-	status     Status
+	status     sparkledger.Status
 	hours      Hours // of all its attempts, at the job's rate
 	inputBytes float64
 	tuning     map[string]string // nil without a log
@@ -40,7 +41,7 @@ func (o *outcome) clean(rule string, kinds []string) bool {
 	unassessed := slices.ContainsFunc(o.unassessed, func(n rules.NotAssessed) bool {
 		return n.Rule == rule && (n.Kind == "" || slices.Contains(kinds, n.Kind))
 	})
-	return !o.has(rule) && !unassessed && o.tuning != nil && o.status.endedWell()
+	return !o.has(rule) && !unassessed && o.tuning != nil && o.status.EndedWell()
 }
 
 const (
@@ -55,10 +56,10 @@ const (
 )
 
 // Attributable reports whether the change in cost can be put down to the fix.
-func (f *Fix) Attributable() bool { return f.InputChange >= -maxInputFall }
+func (f *Resolved) Attributable() bool { return f.InputChange >= -maxInputFall }
 
 // Realised is the saving in the period. It is negative if the job now costs more.
-func (f *Fix) Realised() float64 {
+func (f *Resolved) Realised() float64 {
 	if !f.Attributable() {
 		return 0
 	}
@@ -66,8 +67,8 @@ func (f *Fix) Realised() float64 {
 }
 
 // findFix looks for findings that have stopped in a job's outcomes, oldest first.
-func findFix(outcomes []outcome) *Fix {
-	fix := &Fix{}
+func findFix(outcomes []outcome) *Resolved {
+	fix := &Resolved{}
 	first, last := len(outcomes), 0 // the earliest and latest point at which one stopped
 	for _, rule := range allRules {
 		if at, ok := stoppedAt(outcomes, rule.Name); ok {
@@ -167,7 +168,7 @@ func summarise(outcomes []outcome) stretch {
 	var s stretch
 	var logged float64
 	for _, o := range outcomes {
-		if o.status == Running || o.status == Unknown {
+		if o.status == sparkledger.Running || o.status == sparkledger.Unknown {
 			continue // its cost so far would pass for a saving
 		}
 		s.runs++
@@ -175,7 +176,7 @@ func summarise(outcomes []outcome) stretch {
 		if o.tuning != nil {
 			s.tuning = o.tuning
 		}
-		if o.status.endedWell() {
+		if o.status.EndedWell() {
 			s.successes++
 			if o.tuning != nil {
 				logged++

@@ -19,7 +19,7 @@ func fixedOn(t *testing.T, day, last int, after ...rt.Change) *report.Report {
 	return f.Report("")
 }
 
-func onlyFix(t *testing.T, r *report.Report) *report.Fix {
+func onlyFix(t *testing.T, r *report.Report) *report.Resolved {
 	t.Helper()
 	if len(r.Fixed) != 1 {
 		t.Fatalf("%d fixes", len(r.Fixed))

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"math"
 	"time"
 
 	"sparkledger"
@@ -25,6 +24,7 @@ type jsonReport struct {
 	Actions         []jsonAction `json:"actions"`
 	Fixed           []jsonFix    `json:"fixed"`
 	Excluded        []Excluded   `json:"excluded"`
+	jsonBooks
 
 	Queries []jsonQueryLine `json:"queries"`
 	Tables  []jsonTable     `json:"tables"`
@@ -36,13 +36,6 @@ type jsonPeriod struct {
 	End      time.Time    `json:"end"`
 	Coverage Completeness `json:"coverage"`
 	Reasons  []string     `json:"reasons"`
-}
-
-type jsonTeam struct {
-	Name       string   `json:"name"`
-	CostCentre string   `json:"cost_centre"`
-	Cost       *float64 `json:"cost"`
-	Budget     *float64 `json:"budget"`
 }
 
 type jsonJob struct {
@@ -97,6 +90,7 @@ type jsonRun struct {
 	GPUSeconds          float64      `json:"gpu_seconds"`
 
 	Cost        float64           `json:"cost"`
+	Billed      *float64          `json:"billed"`
 	Saving      float64           `json:"saving"`
 	Settings    map[string]string `json:"settings"`
 	Findings    []jsonFinding     `json:"findings"`
@@ -173,11 +167,11 @@ func (r *Report) jsonHead() jsonReport {
 		OpenSaving: known(diagnosed, r.Total.Saving.Cost()), PreviousCost: known(r.Previous != nil, r.Before.Cost()),
 		PlaceholderRate: r.Placeholder(),
 		Period:          jsonPeriod{r.Period.Name(), r.Period.Start, r.Period.End, r.Period.State, list(r.Period.Reasons)},
-		Actions:         []jsonAction{}, Fixed: []jsonFix{}, Excluded: append([]Excluded{}, r.Checks.Excluded...),
+		Actions:         []jsonAction{}, Fixed: []jsonFix{}, Excluded: list(r.Checks.Excluded), jsonBooks: r.jsonBooks(),
 		Queries: r.jsonQueries(), Tables: r.jsonTables(),
 	}
 	for _, team := range r.Teams {
-		head.Teams = append(head.Teams, jsonTeam{team.Name, team.CostCentre, known(hasData, team.Cost()), team.Budget})
+		head.Teams = append(head.Teams, r.jsonTeam(team))
 	}
 	for _, actions := range [][]*Action{r.Actions, r.Smaller, r.Snoozed} {
 		for _, a := range actions {
@@ -208,7 +202,7 @@ func (r *Run) json(zone *time.Location) jsonRun {
 		Source: c.Source, Assumed: list(r.Notes()), Doubts: list(c.Doubts), Executors: known(r.HasLog, r.Executors),
 		ExecutorCoreSeconds: known(r.HasLog, c.ExecutorCoreSeconds), ExecutorMiBSeconds: known(r.HasLog, c.ExecutorMiBSeconds),
 		LogMiBSeconds: known(r.HasLog, c.LogMiBSeconds), CoreSeconds: c.CoreSeconds, MiBSeconds: c.MiBSeconds,
-		Cost: r.Cost(), Saving: r.Saving(), Settings: object(r.Settings),
+		Cost: r.Cost(), Billed: r.Billed, Saving: r.Saving(), Settings: object(r.Settings),
 		Findings: []jsonFinding{}, NotAssessed: []jsonNotAssessed{},
 	}
 	for _, f := range r.Findings {
@@ -225,7 +219,7 @@ func (f *Finding) json(cost float64) jsonFinding {
 		Rule: f.Rule, Kind: f.Kind, State: f.State, Evidence: f.Evidence, Advice: f.Advice, Method: f.Method,
 		Settings: object(f.Settings), Saving: f.Share * cost,
 		Range: known(f.High > 0, [2]float64{f.Low * cost, f.High * cost}), Rough: f.Rough,
-		Table: known(f.Table != "", f.Table), Facts: f.finiteFacts(),
+		Table: known(f.Table != "", f.Table), Facts: object(f.Facts),
 		Prerequisites: list(f.Prerequisites), Explains: list(f.Explains),
 	}
 	if f.Stage != nil {
@@ -237,17 +231,6 @@ func (f *Finding) json(cost float64) jsonFinding {
 	return finding
 }
 
-// finiteFacts leaves out a ratio to zero, for which JSON has no number.
-func (f *Finding) finiteFacts() map[string]float64 {
-	facts := make(map[string]float64, len(f.Facts))
-	for name, value := range f.Facts {
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			facts[name] = value
-		}
-	}
-	return facts
-}
-
 func known[T any](is bool, value T) *T {
 	if !is {
 		return nil
@@ -256,11 +239,11 @@ func known[T any](is bool, value T) *T {
 }
 
 // list and object keep null for what is unknown, not for what is empty.
-func list(items []string) []string { return append([]string{}, items...) }
+func list[T any](items []T) []T { return append([]T{}, items...) }
 
-func object(settings map[string]string) map[string]string {
-	if settings == nil {
-		return map[string]string{}
+func object[T any](fields map[string]T) map[string]T {
+	if fields == nil {
+		return map[string]T{}
 	}
-	return settings
+	return fields
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -39,9 +40,20 @@ type Ledger struct {
 	teams    map[string]*teamState
 	jobs     map[jobKey]*Job
 
-	crawls   []store.Crawl
-	unread   []store.Fetch
-	excluded []Excluded
+	crawls     []store.Crawl
+	unread     []*unreadLog
+	unreadByID map[string][]*unreadLog
+	excluded   []Excluded
+	mailings   map[int][]store.Mailing // by the index of the period
+
+	Books     Books
+	closings  closings
+	configs   map[string]*config.Config // by their terms
+	windows   []*window
+	baselines map[string][]Bill
+	diary     *diary
+	outlook   *Outlooks
+	standings map[string]standing // of a closed month, by team
 }
 
 type teamState struct {
@@ -50,33 +62,73 @@ type teamState struct {
 }
 
 // Build reads one snapshot of the database. What pricing needs is streamed; only
-// the runs to be judged are loaded in full, a few jobs at a time.
-func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
-	return BuildFrom(ctx, db, db.Records, cfg, p, now)
+// the runs to be judged are loaded in full, a few jobs at a time. A closed month is
+// given as it was stored.
+func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Period, now time.Time) (_ *Ledger, err error) {
+	l := newLedger(cfg, p, now)
+	if l.closings, err = readClosings(ctx, db); err != nil {
+		return nil, err
+	}
+	if closed := l.closings.inForce(p.Name()); closed != nil {
+		return thaw(ctx, db, closed, cfg)
+	}
+	completeBooks, err := l.openBooks(ctx, db)
+	if err = cmp.Or(err, l.readMailings(ctx, db)); err != nil {
+		return nil, err
+	}
+	l.diary = l.newDiary()
+	if err := l.fill(ctx, db, db.Records); err != nil {
+		return nil, err
+	}
+	completeBooks()
+	l.keepClosedTrend()
+	if l.diary != nil {
+		l.outlook = l.outlooks(l.diary)
+	}
+	l.windows, l.diary = nil, nil
+	return l, nil
 }
 
 // Records visits the applications that overlap a span, in order of start.
 type Records func(context.Context, sparkledger.Span, func(sparkledger.Record) error) error
 
-// BuildFrom is Build for some of the applications. A run's cost does not depend on the others.
+// BuildFrom prices and judges some of the applications, as things stand today and
+// without books. A run's cost does not depend on the others.
 func BuildFrom(ctx context.Context, db *store.Store, records Records, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
+	l := newLedger(cfg, p, now)
+	return l, l.fill(ctx, db, records)
+}
+
+func newLedger(cfg *config.Config, p period.Period, now time.Time) *Ledger {
 	l := &Ledger{
 		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()), accounts: cfg.Accounts(p),
 		clusters: map[string]*clusterState{}, teams: map[string]*teamState{}, jobs: map[jobKey]*Job{},
 	}
 	l.current, l.hasRuns = len(l.periods)-1, make([]bool, len(l.periods))
+	return l
+}
+
+func (l *Ledger) fill(ctx context.Context, db *store.Store, records Records) error {
 	if err := l.readBookkeeping(ctx, db); err != nil {
-		return nil, fmt.Errorf("read the crawls: %w", err)
+		return fmt.Errorf("read the crawls: %w", err)
 	}
-	span := sparkledger.Span{Start: earlier(l.periods[0].Start, p.Start).Add(-leadIn), End: p.End}
+	span := l.periods[l.current].Span
+	span.Start = earlier(span.Start, l.periods[0].Start)
+	for _, w := range l.windows {
+		span.Start = earlier(span.Start, w.span.Start)
+	}
+	if l.diary != nil {
+		span.Start = earlier(span.Start, l.diary.days[0])
+	}
+	span.Start = span.Start.Add(-leadIn)
 	if err := records(ctx, span, l.accrue); err != nil {
-		return nil, fmt.Errorf("read the runs: %w", err)
+		return fmt.Errorf("read the runs: %w", err)
 	}
 	if err := l.evaluateAll(ctx, db); err != nil {
-		return nil, err
+		return err
 	}
 	l.relateJobs()
-	return l, nil
+	return nil
 }
 
 // evaluateAll judges jobs side by side. Each changes only its own job, and reads
@@ -85,6 +137,10 @@ func (l *Ledger) evaluateAll(ctx context.Context, db *store.Store) error {
 	analyses, ctx := errgroup.WithContext(ctx)
 	analyses.SetLimit(min(runtime.GOMAXPROCS(0), mostAnalyses))
 	for _, job := range l.jobs {
+		if len(job.runs) == 0 {
+			job.history = nil
+			continue
+		}
 		analyses.Go(func() error {
 			if err := l.evaluate(ctx, db, job); err != nil {
 				return fmt.Errorf("judge job %q: %w", job.Name, err)
@@ -123,7 +179,7 @@ func (l *Ledger) readBookkeeping(ctx context.Context, db *store.Store) error {
 	if l.stored, _, err = db.Extent(ctx); err != nil {
 		return err
 	}
-	if l.unread, err = db.FailedFetches(ctx); err != nil {
+	if err = l.readUnread(ctx, db); err != nil {
 		return err
 	}
 	if l.crawls, err = db.Crawls(ctx); err != nil {

@@ -44,7 +44,12 @@ type Report struct {
 	Snoozed []*Action
 	Fixed   []*Resolved
 
-	Checks Checks
+	Checks  Checks
+	Revised []Revision
+	Books   Books
+	Outlook *Outlooks // nil unless a team has a budget, and the month is in progress
+
+	journal config.Journal
 }
 
 // A Team is a team's totals.
@@ -102,10 +107,12 @@ type Run struct {
 	Stream      bool               `json:"stream"`
 	Executors   int                `json:"executors"`
 
-	Charge pricing.Charge `json:"charge"` // without its Run
-	Usage  Usage          `json:"usage"`
-	Split  bool           `json:"split"` // a part of the application lies in another period
-	Part   Part           `json:"part"`  // empty unless it is a line of a gateway
+	Charge    pricing.Charge `json:"charge"` // without its Run
+	Usage     Usage          `json:"usage"`
+	Split     bool           `json:"split"`      // a part of the application lies in another period
+	ClusterID string         `json:"cluster_id"` // of a short-lived cluster
+	Billed    *float64       `json:"billed"`     // its part of that cluster's rows in the bill
+	Part      Part           `json:"part"`       // empty unless it is a line of a gateway
 
 	Findings    []Finding           `json:"findings"`
 	NotAssessed []rules.NotAssessed `json:"not_assessed"`
@@ -153,7 +160,7 @@ func (r *Run) SavingUnknown() bool { return !r.HasLog && r.OpenShare() == 0 }
 // A Finding is a rule's finding on one run, and what has become of it.
 type Finding struct {
 	rules.Finding
-	State State
+	State State `json:"state"`
 }
 
 // State says whether a finding still calls for action.
@@ -168,55 +175,61 @@ const (
 
 // An Action is one rule's findings on one job.
 type Action struct {
-	Job     *Job
-	Rule    string
-	Title   string
-	State   State
-	Snooze  *config.Snooze
-	Earlier bool // the job's last runs before the period had it too
+	Job     *Job           `json:"-"`
+	Rule    string         `json:"rule"`
+	Title   string         `json:"title"`
+	State   State          `json:"state"`
+	Snooze  *config.Snooze `json:"snooze"`
+	Earlier bool           `json:"earlier"` // the job's last runs before the period had it too
 
-	Saving   Usage
-	Affected Tally // the runs that had it
-	LastSeen time.Time
+	Saving   Usage     `json:"saving"`
+	Affected Tally     `json:"affected"` // the runs that had it
+	LastSeen time.Time `json:"last_seen"`
 	// PerYear turns the period's saving into a year's. It is zero for a job that
 	// has not shown a rhythm.
-	PerYear float64
+	PerYear float64 `json:"per_year"`
 
 	// Example is the run that Finding comes from, and Link its page on the
 	// History Server, if that is known.
-	Example  *Run
-	Finding  rules.Finding
-	Link     string
-	Settings map[string]string // the job's values for the finding's keys
+	Example  *Run              `json:"-"`
+	Finding  rules.Finding     `json:"finding"`
+	Link     string            `json:"link"`
+	Settings map[string]string `json:"settings"` // the job's values for the finding's keys
 }
 
 // Resolved is a job whose findings have stopped. It has one figure for them all,
 // since the fall in cost cannot be divided among them.
 type Resolved struct {
-	Job     *Job
-	Rules   []string
-	Titles  []string
-	Since   time.Time // the start of the first run without them
-	Changes []Change
+	Job     *Job      `json:"-"`
+	Rules   []string  `json:"rules"`
+	Titles  []string  `json:"titles"`
+	Since   time.Time `json:"since"` // the start of the first run without them
+	Changes []Change  `json:"changes"`
 
-	RunsBefore int // the runs behind Before
-	Runs       int // successful runs that started in the period, after the fix
+	RunsBefore int `json:"runs_before"` // the runs behind Before
+	Runs       int `json:"runs"`        // successful runs that started in the period, after the fix
 	// Before, After and Predicted are for one run, all at the job's present rate.
-	Before, After, Predicted Hours
+	Before    Hours `json:"before"`
+	After     Hours `json:"after"`
+	Predicted Hours `json:"predicted"`
 	// InputChange is the relative change in data read; zero if it is unknown.
-	InputChange  float64
-	FailedBefore bool // no run before the fix succeeded
-	PerYear      float64
+	InputChange  float64 `json:"input_change"`
+	FailedBefore bool    `json:"failed_before"` // no run before the fix succeeded
+	PerYear      float64 `json:"per_year"`
 }
 
 // A Change is a setting that differs after a fix. Empty means not set.
-type Change struct{ Key, Before, After string }
+type Change struct {
+	Key    string `json:"key"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
 
 // A Coverage is a period and how much of it the database holds.
 type Coverage struct {
-	period.Period
-	State   Completeness
-	Reasons []string // why it is not whole
+	period.Period `json:"-"`
+	State         Completeness `json:"state"`
+	Reasons       []string     `json:"reasons"` // why it is not whole
 }
 
 // Completeness says how far a period's total can be trusted.

@@ -20,6 +20,8 @@ type metered struct {
 	extent   sparkledger.Span
 	traits   config.Traits
 	adHoc    bool
+	whole    []portion // kept, since most applications lie wholly in each span that asks
+	other    *metered  // under the configuration that was last asked for
 }
 
 func newMetered(cfg *config.Config, record sparkledger.Record, attempts []meter.Attempt) *metered {
@@ -27,6 +29,17 @@ func newMetered(cfg *config.Config, record sparkledger.Record, attempts []meter.
 	m.traits.Job, m.adHoc = cfg.JobOf(&m.traits)
 	m.adHoc = m.adHoc || platform.IsGateway(m.traits.Name)
 	return m
+}
+
+// under is the application as another configuration sees it.
+func (m *metered) under(cfg *config.Config) *metered {
+	if cfg == m.config {
+		return m
+	}
+	if m.other == nil || m.other.config != cfg {
+		m.other = newMetered(cfg, m.Record, m.attempts)
+	}
+	return m.other
 }
 
 func traitsOf(record sparkledger.Record) config.Traits {
@@ -57,14 +70,24 @@ type portion struct {
 	attempt  *meter.Attempt
 	charge   pricing.Charge
 	usage    Usage
-	whole    float64           // the cost of all payers in the time for which this one pays
+	total    float64           // the cost of all payers in the time for which this one pays
 	excluded *config.Exclusion // nil for what is charged
 }
 
 // portions divides what the application held in a span. It cuts the span wherever
 // a rate, a team or a gateway's shares change, so any periods that hold the same
 // time give each payer the same.
-func (m *metered) portions(span sparkledger.Span) (portions []portion) {
+func (m *metered) portions(span sparkledger.Span) []portion {
+	if !span.Contains(m.extent.Start) || !span.Contains(m.extent.End) {
+		return m.divide(span)
+	}
+	if m.whole == nil {
+		m.whole = m.divide(span)
+	}
+	return m.whole
+}
+
+func (m *metered) divide(span sparkledger.Span) (portions []portion) {
 	for i := range m.attempts {
 		a := &m.attempts[i]
 		if !pricing.Overlaps(a.Span, span) {
@@ -82,7 +105,7 @@ func (m *metered) portions(span sparkledger.Span) (portions []portion) {
 				}
 				portions[at].charge.Add(charge, share)
 				portions[at].usage.addTimes(usage, share)
-				portions[at].whole += usage.Cost()
+				portions[at].total += usage.Cost()
 			}
 			rest := 1.0
 			for _, tenancy := range tenancies {

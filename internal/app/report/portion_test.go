@@ -47,6 +47,27 @@ func TestAnExcludedRunIsInNoTotalAndIsListedWithItsReason(t *testing.T) {
 	wantText(t, ledger.Report("Web").Checks.Excluded, "[]")
 }
 
+func TestAGatewayIsSplitAmongItsUsersWithItsIdleTimeApart(t *testing.T) {
+	f := rt.Crawled(t)
+	day := func(n int) sparkledger.Span { return sparkledger.Span{Start: rt.At(n, 0), End: rt.At(n+1, 0)} }
+	f.Run("Thrift JDBC/ODBC Server", "hive", rt.At(-1, 0), 36, rt.Idle, rt.Set("spark.yarn.queue", "sql"), func(run *sparkledger.Run) {
+		run.Tenancies = []sparkledger.Tenancy{
+			{User: "web_ann", Span: day(-1), Share: 0.9},
+			{User: "sales_bo", Span: day(0), Share: 0.25}, {User: "web_ann", Job: "model.visits", Span: day(0), Share: 0.125},
+			{User: "sales_bo", Span: day(1), Share: 0.25},
+		}
+	})
+	ledger := f.Ledger(`team = [{name = "Platform", queues = ["sql"]}, {name = "Sales", users = ["sales*"]}, {name = "Web", users = ["web*"]}]`+"\n"+rt.Rate, rt.Week)
+	r := ledger.Report("")
+	wantText(t, teamCosts(r), "[Platform=198 Sales=72 Web=18 Unassigned=0]")
+	if costs := jobCosts(r); !strings.HasSuffix(costs[0], ": idle=198") || !strings.HasSuffix(costs[1], "queries of sales_bo=72") || costs[2] != "Web/model.visits=18" {
+		t.Errorf("the jobs are %q", costs)
+	}
+	if saving := r.Total.Saving.Cost(); saving <= 0 || saving >= 198 || len(ledger.Report("Sales").Runs[0].Findings) > 0 {
+		t.Errorf("a saving of %v is not on the idle line alone", saving)
+	}
+}
+
 func TestNodesArePricedByTypeWithTheirDBUs(t *testing.T) {
 	const tag = "spark.databricks.clusterUsageTags."
 	f := rt.Crawled(t)

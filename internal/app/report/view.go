@@ -18,13 +18,28 @@ const (
 	minimumShare = 0.001
 )
 
-// Accounts lists the teams that have a rule in force or a run in the period.
+// Accounts lists the teams that have a rule in force, a run or a charge in the period.
 func (l *Ledger) Accounts() []config.Account {
 	accounts := slices.Clone(l.accounts)
 	if team := l.teams[config.Unassigned]; team != nil && len(team.Usage[l.current]) > 0 {
 		accounts = append(accounts, config.Account{Name: config.Unassigned})
 	}
+	for _, line := range slices.Concat(l.Books.Lines, l.Books.Adjustments) {
+		if !slices.ContainsFunc(accounts, func(a config.Account) bool { return a.Name == line.Team }) {
+			accounts = append(accounts, config.Account{Name: line.Team, CostCentre: line.CostCentre, Department: line.Department})
+		}
+	}
 	return accounts
+}
+
+// TeamNames lists every team that a report can be made for.
+func (l *Ledger) TeamNames() []string {
+	names := slices.AppendSeq(l.config.TeamNames(), maps.Keys(l.teams))
+	for _, account := range l.Accounts() {
+		names = append(names, account.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Account is that of one team, which may have no rule in force in the period.
@@ -41,13 +56,10 @@ func (l *Ledger) Account(name string) config.Account {
 func (l *Ledger) Report(team string) *Report {
 	r := &Report{
 		Team: team, Currency: l.config.Currency, Notice: l.config.Notice, Generated: l.now,
-		Thresholds: l.config.Rules, Stored: l.stored,
+		Thresholds: l.config.Rules, Stored: l.stored, Books: l.Books.of(team), Outlook: l.outlook.of(team), journal: l.config.Journal,
 	}
-	clusters := l.clustersOf(team)
-	r.Period = l.coverage(l.current, clusters)
-	for i := range trendPeriods {
-		r.Trend = append(r.Trend, l.coverage(i, clusters))
-	}
+	s := l.standingOf(team)
+	r.Period, r.Trend, r.Revised = s.Coverage[l.current], s.Coverage[:trendPeriods], s.Revised
 	if previous := r.Trend[trendPeriods-2]; r.Period.Kind != period.All && r.Period.State == Whole && previous.State == Whole {
 		r.Previous = &previous
 	}
@@ -57,7 +69,7 @@ func (l *Ledger) Report(team string) *Report {
 	l.addWriters(r)
 	r.addUnassigned()
 	r.addRates()
-	r.Checks = l.checks(r, clusters)
+	r.Checks = l.checks(r, s)
 	return r
 }
 
@@ -182,10 +194,18 @@ func (r *Report) addRates() {
 			all.add(usage...)
 		}
 	}
+	if r.Outlook != nil {
+		for _, team := range r.Outlook.Teams {
+			all.add(slices.Concat(team.SoFar, team.Expected)...)
+		}
+	}
+	for _, fix := range r.Fixed {
+		all.add(fix.Before)
+	}
 	for _, hours := range all {
 		r.Rates = append(r.Rates, hours.Rate)
 	}
-	slices.SortFunc(r.Rates, func(a, b *config.Rate) int {
+	slices.SortStableFunc(r.Rates, func(a, b *config.Rate) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.NodeType, b.NodeType), a.Start().Compare(b.Start()))
 	})
 }

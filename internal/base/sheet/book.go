@@ -21,16 +21,18 @@ import (
 
 // A Book is a workbook being written. It keeps its first error for Write.
 type Book struct {
-	file   *excelize.File
-	styles map[Style]int
-	sheets []string
-	footer string
-	err    error
+	file    *excelize.File
+	styles  map[Style]int
+	sheets  []*Sheet
+	charted map[string]any // the values of the cells that charts may refer to
+	footer  string
+	err     error
 }
 
 // New starts a workbook. The footer is printed on every page, and must not hold "&".
 func New(title, creator, footer string, created time.Time) *Book {
-	b := &Book{file: excelize.NewFile(), styles: map[Style]int{}, footer: footer}
+	b := &Book{file: excelize.NewFile(), styles: map[Style]int{}, footer: footer, charted: map[string]any{}}
+	b.file.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return completer{zip.NewWriter(w), b} })
 	stamp := created.UTC().Format(time.RFC3339)
 	b.check(b.file.SetDocProps(&excelize.DocProperties{
 		Title: title, Creator: creator, LastModifiedBy: creator, Created: stamp, Modified: stamp,

@@ -27,7 +27,8 @@ type Layout struct {
 	FrozenColumns  int
 	Portrait       bool
 	OnePage        bool
-	PrintedColumns int // zero for all
+	PrintedColumns int  // zero for all
+	Charted        bool // charts refer to its cells
 }
 
 // A Sheet is written row by row, and then closed.
@@ -37,7 +38,9 @@ type Sheet struct {
 	widths  []float64
 	stream  *excelize.StreamWriter
 	rows    int
+	columns int // of its widest row
 	printed int // columns
+	charted bool
 }
 
 const (
@@ -48,13 +51,14 @@ const (
 
 // Sheet adds a sheet after the others.
 func (b *Book) Sheet(name string, layout Layout) *Sheet {
-	if b.sheets = append(b.sheets, name); len(b.sheets) == 1 {
+	if len(b.sheets) == 0 {
 		b.check(b.file.SetSheetName(b.file.GetSheetName(0), name))
 	} else {
 		_, err := b.file.NewSheet(name)
 		b.check(err)
 	}
-	s := &Sheet{book: b, name: name, widths: layout.Widths, printed: cmp.Or(layout.PrintedColumns, len(layout.Widths))}
+	s := &Sheet{book: b, name: name, widths: layout.Widths, printed: cmp.Or(layout.PrintedColumns, len(layout.Widths)), charted: layout.Charted}
+	b.sheets = append(b.sheets, s)
 	b.check(b.file.SetSheetView(name, 0, &excelize.ViewOptions{ShowGridLines: new(false)}))
 	s.setUpPage(layout)
 	var err error
@@ -168,6 +172,9 @@ func (s *Sheet) row(cells []Cell, extraHeight float64) {
 		if cell.Value == "" && cell.Formula == "" {
 			cell.Value = nil
 		}
+		if s.charted {
+			s.book.charted[s.name+"!"+Ref(len(values)+1, s.Next())] = cell.Value
+		}
 		values = append(values, excelize.Cell{StyleID: id, Formula: cell.Formula, Value: cell.Value})
 		for range span - 1 {
 			values = append(values, excelize.Cell{StyleID: id})
@@ -177,7 +184,7 @@ func (s *Sheet) row(cells []Cell, extraHeight float64) {
 }
 
 func (s *Sheet) write(values []any, height float64) {
-	s.rows++
+	s.rows, s.columns = s.rows+1, max(s.columns, len(values))
 	s.book.check(s.stream.SetRow(Ref(1, s.rows), values, excelize.RowOpts{Height: height}))
 }
 

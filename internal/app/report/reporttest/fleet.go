@@ -13,7 +13,6 @@ import (
 	"sparkledger"
 	"sparkledger/internal/app/config"
 	"sparkledger/internal/app/report"
-	"sparkledger/internal/period"
 	"sparkledger/store"
 )
 
@@ -162,7 +161,7 @@ func (f *Fleet) Ledger(configuration, name string) *report.Ledger {
 	f.t.Helper()
 	cfg, err := config.Parse("test.toml", []byte(configuration))
 	f.check(err)
-	p, err := period.Parse(name, cfg.Zone())
+	p, err := cfg.Period(name)
 	f.check(err)
 	ledger, err := report.Build(f.t.Context(), f.DB, cfg, p, Now)
 	f.check(err)
