@@ -64,20 +64,35 @@ func encodeDetail(run *sparkledger.Run) ([]byte, error) {
 	return compressor().EncodeAll(data, nil), err
 }
 
-func decompressInto(value any, compressed []byte) error {
-	data, err := decompressor().DecodeAll(compressed, nil)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, value)
+// A scratch is the memory for decoding one detail. Making it anew for each would take a third of the time.
+type scratch struct {
+	detail
+	text []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// release forgets all that was decoded: the decoder fills old elements without clearing them.
+func (s *scratch) release() {
+	s.detail = detail{emptied(s.Executors), emptied(s.Jobs), emptied(s.Stages), emptied(s.Caches), emptied(s.Queries), emptied(s.Totals)}
+	scratches.Put(s)
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
 // decodeDetail fills in a run that has its outline.
-func decodeDetail(compressed []byte, run *sparkledger.Run) error {
-	var d detail
-	if err := decompressInto(&d, compressed); err != nil {
+func decodeDetail(compressed []byte, run *sparkledger.Run) (err error) {
+	d := scratches.Get().(*scratch)
+	if d.text, err = decompressor().DecodeAll(compressed, d.text[:0]); err != nil {
 		return err
 	}
+	if err := json.Unmarshal(d.text, &d.detail); err != nil {
+		return err
+	}
+	defer d.release()
 	if len(d.Executors) != len(run.Executors) {
 		return errMismatch
 	}

@@ -42,7 +42,7 @@ func encodeExecutors(t *attempt) ([]byte, error) {
 
 // decodeExecutors fills in an attempt that has its outline.
 func decodeExecutors(data []byte, t *attempt) error {
-	var infos []executorInfo
+	infos := make([]executorInfo, 0, len(t.Executors))
 	if err := json.Unmarshal(data, &infos); err != nil {
 		return err
 	}

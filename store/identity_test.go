@@ -65,8 +65,8 @@ func permutations[T any](items []T) (all [][]T) {
 	return all
 }
 
-// emptied saves making a database for each of many cases.
-func emptied(t *testing.T, s *Store) *Store {
+// wiped saves making a database for each of many cases.
+func wiped(t *testing.T, s *Store) *Store {
 	_, err := s.db.Exec(`DELETE FROM table_use; DELETE FROM query_total; DELETE FROM detail; DELETE FROM executor_info;
 		DELETE FROM attempt; DELETE FROM yarn_account; DELETE FROM application`)
 	expect.NoError(t, err)
@@ -100,7 +100,7 @@ func TestIdentityInAnyOrderOfArrival(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, order := range permutations(c.arrivals) {
-				emptied(t, s)
+				wiped(t, s)
 				for _, arrive := range order {
 					arrive(t, s)
 				}

@@ -122,7 +122,8 @@ func (s *Store) readLegacy(ctx context.Context, q *session, id int64, t *attempt
 		Caches    []sparkledger.Cache
 	}
 	// A damaged detail must not lock the user out of every cost.
-	if t.Pruned = decompressInto(&detail, compressed) != nil || len(detail.Executors) != len(t.Executors); t.Pruned {
+	text, err := decompressor().DecodeAll(compressed, nil)
+	if t.Pruned = err != nil || json.Unmarshal(text, &detail) != nil || len(detail.Executors) != len(t.Executors); t.Pruned {
 		return nil
 	}
 	t.Stages, t.Caches = detail.Stages, detail.Caches

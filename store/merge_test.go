@@ -69,7 +69,7 @@ func TestTheOrderOfReadingsDoesNotChangeTheCost(t *testing.T) {
 		var first string
 		for range 6 {
 			random.Shuffle(len(readings), func(i, j int) { readings[i], readings[j] = readings[j], readings[i] })
-			save(t, emptied(t, s), "prod", readings[:2]...)
+			save(t, wiped(t, s), "prod", readings[:2]...)
 			if random.IntN(2) == 0 {
 				_, err := s.Prune(t.Context(), allTime.End)
 				expect.NoError(t, err)

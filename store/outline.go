@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -13,7 +14,10 @@ import (
 // An outline is what pricing needs of a run beyond its columns. It is one small JSON
 // value, since reading a row for each executor would take ten times as long.
 type outline struct {
-	Executors []lifetime            `json:"executors"`
+	// Lifetimes holds the numbers of each executor as varints. A report reads those
+	// of a whole quarter, which as JSON's numbers would take a third of its time.
+	Lifetimes []byte                `json:"lives,omitempty"`
+	Executors []lifetime            `json:"executors,omitempty"` // format 1 has these instead
 	Profiles  map[int]storedProfile `json:"sizes,omitempty"`
 	// Kills holds the reasons of the first executor of each profile whose end
 	// quotes a memory limit, by its index. They show how YARN rounded.
@@ -46,7 +50,7 @@ const (
 func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 	z := epochOf(run)
 	o := outline{
-		Executors: make([]lifetime, len(run.Executors)), Profiles: map[int]storedProfile{}, Kills: map[int][]string{},
+		Profiles: map[int]storedProfile{}, Kills: map[int][]string{},
 		Folds: convert(run.FoldedExecutors, z.packFold), Tenancies: convert(run.Tenancies, z.packTenancy),
 		CodeSettings: run.CodeSettings, Doubts: run.Doubts, DriverCores: run.DriverCores, Stream: run.Stream, Barrier: run.Barrier,
 	}
@@ -55,7 +59,7 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 	}
 	quoted := map[int]bool{}
 	for i, e := range run.Executors {
-		o.Executors[i] = lifetime{
+		l := lifetime{
 			addedAt:      e.Added.UnixMilli() - run.Start.UnixMilli(),
 			heldFor:      absent,
 			coresAt:      int64(e.Cores),
@@ -65,10 +69,13 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 			gpusAt:       int64(e.GPUs),
 		}
 		if !e.Requested.IsZero() {
-			o.Executors[i][awaitedFor] = max(e.Added.UnixMilli()-e.Requested.UnixMilli(), 0)
+			l[awaitedFor] = max(e.Added.UnixMilli()-e.Requested.UnixMilli(), 0)
 		}
 		if !e.Removed.IsZero() {
-			o.Executors[i][heldFor] = max(e.Removed.UnixMilli()-e.Added.UnixMilli(), 0)
+			l[heldFor] = max(e.Removed.UnixMilli()-e.Added.UnixMilli(), 0)
+		}
+		for _, number := range l {
+			o.Lifetimes = binary.AppendVarint(o.Lifetimes, number)
 		}
 		if !quoted[e.Profile] && slices.ContainsFunc(e.Reasons, quotesLimit) {
 			o.Kills[i], quoted[e.Profile] = e.Reasons, true
@@ -96,22 +103,42 @@ func decodeOutline(data []byte, run *sparkledger.Run) error {
 	for id, profile := range o.Profiles {
 		run.Profiles[id] = sparkledger.Profile(profile)
 	}
-	if len(o.Executors) > 0 {
-		run.Executors = make([]sparkledger.Executor, len(o.Executors))
+	lifetimes, err := appendLifetimes(make([]lifetime, 0, 64), o.Lifetimes)
+	if err != nil {
+		return err
 	}
-	for i, l := range o.Executors {
+	if lifetimes = append(lifetimes, o.Executors...); len(lifetimes) > 0 {
+		run.Executors = make([]sparkledger.Executor, len(lifetimes))
+	}
+	for i, l := range lifetimes {
 		e := &run.Executors[i]
-		e.Added = run.Start.Add(time.Duration(l[addedAt]) * time.Millisecond)
+		added := int64(z) + l[addedAt]
+		e.Added = timeOf(added)
 		if l[heldFor] != absent {
-			e.Removed = e.Added.Add(time.Duration(l[heldFor]) * time.Millisecond)
+			e.Removed = timeOf(added + l[heldFor])
 		}
 		if l[awaitedFor] != absent {
-			e.Requested = e.Added.Add(-time.Duration(l[awaitedFor]) * time.Millisecond)
+			e.Requested = timeOf(added - l[awaitedFor])
 		}
 		e.Cores, e.Profile, e.StorageBytes = int(l[coresAt]), int(l[profileAt]), l[storageBytes]
 		e.GPUs, e.Reasons = int(l[gpusAt]), o.Kills[i]
 	}
 	return nil
+}
+
+func appendLifetimes(lifetimes []lifetime, varints []byte) ([]lifetime, error) {
+	for len(varints) > 0 {
+		var l lifetime
+		for i := range l {
+			number, size := binary.Varint(varints)
+			if size <= 0 {
+				return nil, errMismatch
+			}
+			l[i], varints = number, varints[size:]
+		}
+		lifetimes = append(lifetimes, l)
+	}
+	return lifetimes, nil
 }
 
 type storedFold struct {

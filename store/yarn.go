@@ -101,8 +101,8 @@ func scanAccount(rows *sql.Rows) (application int64, app *sparkledger.Applicatio
 	app = &sparkledger.Application{}
 	var tags string
 	err = rows.Scan(&application, &app.Name, &app.User, &app.Queue, &app.Type, &tags, &app.FinalStatus, &app.Diagnostics,
-		storedTime{&app.Start}, storedTime{&app.End}, &app.Finished,
-		&app.MiBSeconds, &app.VcoreSeconds, &app.PreemptedMiBSeconds, &app.PreemptedContainers,
+		storedTime{&app.Start}, storedTime{&app.End}, storedBool{&app.Finished},
+		&app.MiBSeconds, &app.VcoreSeconds, &app.PreemptedMiBSeconds, storedInt{&app.PreemptedContainers},
 		&app.Allocation.MinimumMiB, &app.Allocation.StepMiB, &app.Allocation.MaximumMiB, &app.QueueMaximumMiB)
 	app.Tags = splitList[string](tags)
 	return application, app, err
