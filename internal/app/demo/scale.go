@@ -41,7 +41,66 @@ func (s scale) apply(recorded *sparkledger.Run, start time.Time) *sparkledger.Ru
 	for i := range run.Caches {
 		s.cache(&run.Caches[i])
 	}
+	run.Jobs, run.Queries, run.QueryTotals = slices.Clone(run.Jobs), slices.Clone(run.Queries), slices.Clone(run.QueryTotals)
+	for i := range run.Jobs {
+		run.Jobs[i].Span = s.span(run.Jobs[i].Span)
+	}
+	for i := range run.Queries {
+		s.query(&run.Queries[i])
+	}
+	for i := range run.QueryTotals {
+		total := &run.QueryTotals[i]
+		total.Time, total.TaskTime, total.Tables = s.duration(total.Time), s.work(total.TaskTime), slices.Clone(total.Tables)
+		for j := range total.Tables {
+			use := &total.Tables[j]
+			use.Bytes, use.Rows, use.Files = s.allData(use.Bytes), s.allData(use.Rows), use.Files*int64(s.slots())
+		}
+	}
 	return &run
+}
+
+func (s scale) work(d time.Duration) time.Duration { return s.duration(d) * time.Duration(s.slots()) }
+
+func (s scale) allData(n int64) int64 { return s.taskData(n) * int64(s.slots()) }
+
+func (s scale) query(q *sparkledger.Query) {
+	q.Span, q.TaskTime, q.Plan = s.span(q.Span), s.work(q.TaskTime), slices.Clone(q.Plan)
+	for i := range q.Plan {
+		node := &q.Plan[i]
+		node.Bytes, node.Files, node.Partitions = s.allData(node.Bytes), node.Files*int64(s.slots()), node.Partitions*int64(s.slots())
+		node.Time, node.DriverTime = s.work(node.Time), s.duration(node.DriverTime)
+		if node.Rows != sparkledger.UnknownRows {
+			node.Rows = s.allData(node.Rows)
+		}
+	}
+}
+
+// taskTimes gives each task its copies. A stage of so many tasks keeps 17 quantiles, and its late tasks.
+func (s scale) taskTimes(st *sparkledger.Stage, tasks int) {
+	const mostListed, quantiles = 32, 17
+	times, late := slices.Clone(st.TaskTimes), slices.Clone(st.LateTasks)
+	for i := range times {
+		times[i] = s.duration(times[i])
+	}
+	st.TaskTimes, st.LateTasks = nil, nil
+	if tasks*s.slots() <= mostListed {
+		for _, d := range times {
+			st.TaskTimes = append(st.TaskTimes, slices.Repeat([]time.Duration{d}, s.slots())...)
+		}
+		return
+	}
+	for _, task := range late {
+		st.LateTasks = append(st.LateTasks, sparkledger.LateTask{Rank: (task.Rank+1)*s.slots() - 1, Time: s.duration(task.Time)})
+	}
+	for i := 0; i < len(times) && tasks <= mostListed; i++ {
+		if slices.Max(times[i:]) == times[i] {
+			st.LateTasks = append(st.LateTasks, sparkledger.LateTask{Rank: (i+1)*s.slots() - 1, Time: times[i]})
+		}
+	}
+	slices.Sort(times)
+	for i := 0; i < quantiles && len(times) > 0; i++ {
+		st.TaskTimes = append(st.TaskTimes, times[i*(len(times)*s.slots()-1)/(quantiles-1)/s.slots()])
+	}
 }
 
 func (s scale) slots() int { return s.executors * s.cores }
@@ -103,17 +162,18 @@ func (s scale) stage(st *sparkledger.Stage) {
 	if st.InputBytes == 0 && st.ShuffleReadBytes == 0 {
 		st.InputBytes = st.ShuffleWriteBytes // the recorded jobs make up their rows; real ones read them
 	}
-	st.Start, st.End = s.moment(st.Start), s.moment(st.End)
+	st.Start, st.End, st.FirstTask, st.LastTask = s.moment(st.Start), s.moment(st.End), s.moment(st.FirstTask), s.moment(st.LastTask)
+	s.taskTimes(st, st.Succeeded)
 	for _, count := range []*int{&st.Tasks, &st.Succeeded, &st.SpilledTasks, &st.FailedTasks, &st.RedoneTasks} {
 		*count *= s.slots()
 	}
 	for _, total := range []*time.Duration{&st.TaskTime, &st.RunTime, &st.CPUTime, &st.GCTime, &st.FailedTime} {
-		*total = s.duration(*total) * time.Duration(s.slots())
+		*total = s.work(*total)
 	}
 	for _, total := range []*int64{
 		&st.InputBytes, &st.OutputBytes, &st.ShuffleReadBytes, &st.ShuffleWriteBytes, &st.MemorySpillBytes, &st.DiskSpillBytes,
 	} {
-		*total = s.taskData(*total) * int64(s.slots())
+		*total = s.allData(*total)
 	}
 	st.MedianTime, st.MedianColdTime = s.duration(st.MedianTime), s.duration(st.MedianColdTime)
 	st.MedianBytes, st.MedianRecords, st.PeakTaskMemory = s.taskData(st.MedianBytes), s.taskData(st.MedianRecords), st.PeakTaskMemory*s.bytes/int64(s.cores)
