@@ -105,7 +105,13 @@ func startResourceManager(t *testing.T, settings ...string) string {
 
 func startServer(t *testing.T, port int, readyPath string, settings []string, args ...string) string {
 	t.Helper()
-	args = append([]string{"-m", "lab"}, append(args, "--port", strconv.Itoa(port))...)
+	return startModule(t, "lab", port, readyPath, settings, args...)
+}
+
+// startModule is startServer for any of the lab's Python modules.
+func startModule(t *testing.T, module string, port int, readyPath string, settings []string, args ...string) string {
+	t.Helper()
+	args = append([]string{"-m", module}, append(args, "--port", strconv.Itoa(port))...)
 	for _, setting := range settings {
 		args = append(args, "--conf", setting)
 	}
@@ -130,7 +136,7 @@ func startServer(t *testing.T, port int, readyPath string, settings []string, ar
 		default:
 		}
 		status, _ := fetch(url + readyPath)
-		return status == http.StatusOK || status == http.StatusUnauthorized
+		return status == http.StatusOK || status == http.StatusUnauthorized || status == http.StatusForbidden
 	})
 	return url
 }

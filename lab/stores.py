@@ -1,6 +1,6 @@
-"""Runs one server that stores logs, on loopback and in the foreground, for stores_test.go.
+"""Runs one server that stores logs, or a client of HDFS, on loopback and in the foreground, for stores_test.go.
 
-None of them checks for updates or reports on its use.
+No server checks for updates or reports on its use.
 """
 
 import argparse
@@ -10,8 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from lab.install import HADOOP_VERSION, LAB, cache, ensure, fetch_hadoop, hadoop_jars, install
-from lab.servers import Server, Settings, hadoop_server, write_hadoop_configuration
+from lab.install import (
+    HADOOP_VERSION,
+    LAB,
+    SPARK_VERSIONS,
+    cache,
+    ensure,
+    fetch_hadoop,
+    hadoop_jars,
+    install,
+    spark_environment,
+    spark_home,
+)
+from lab.servers import LIGHT_JVM, Server, Settings, hadoop_server, write_hadoop_configuration
 
 MINIO = "minio-server=2025.01.20.14.49.07"
 NODE = "nodejs=22"
@@ -20,13 +31,15 @@ FAKE_GCS = "github.com/fsouza/fake-gcs-server@v1.56.1"
 
 NAME_NODE = "org.apache.hadoop.hdfs.server.namenode.NameNode"
 DATA_NODE = "org.apache.hadoop.hdfs.server.datanode.DataNode"
+FILE_SHELL = "org.apache.hadoop.fs.FsShell"
 
 
 def minio(state: Path, port: int) -> Server:
     """Takes its user and password from MINIO_ROOT_USER and MINIO_ROOT_PASSWORD."""
     quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
     folders = ["--certs-dir", str(state / "certs"), str(state / "data")]
-    return Server([str(_programs() / "minio"), "server", "--address", f"127.0.0.1:{port}", *folders], os.environ | quiet)
+    command = [str(_programs() / "minio"), "server", "--address", f"127.0.0.1:{port}", *folders]
+    return Server(command, os.environ | quiet)
 
 
 def azurite(port: int) -> Server:
@@ -54,9 +67,26 @@ def name_node(state: Path, port: int, extra: Settings) -> Server:
         "dfs.replication": "1",
     }
     write_hadoop_configuration(state, addresses | settings | extra)
+    # Maven's jars lack the pages, which WebHDFS does not need, but the servers look for their folders.
+    for pages in ("hdfs", "datanode", "static"):
+        (state / "conf" / "webapps" / pages).mkdir(parents=True)
     formatter = _hdfs(state, NAME_NODE, "-format", "-nonInteractive")
-    subprocess.run(formatter.command, env=formatter.environment, check=True)
+    subprocess.run(formatter.command, env=formatter.environment, capture_output=True, check=True)
     return _hdfs(state, NAME_NODE)
+
+
+def spark_job(logs: str) -> Server:
+    """A local run whose many tasks make its event log roll."""
+    version = SPARK_VERSIONS[0]
+    settings = {"enabled": "true", "dir": logs, "rolling.enabled": "true", "rolling.maxFileSize": "2m"}
+    settings["compress"] = "false"  # Spark rolls by the stored size
+    command = [
+        str(spark_home(version) / "bin" / "spark-submit"),
+        *("--master=local[*]", "--conf=spark.ui.enabled=false", f"--driver-java-options={LIGHT_JVM}"),
+        *(f"--conf=spark.eventLog.{key}={value}" for key, value in settings.items()),
+        str(LAB / "hdfs" / "many_tasks.py"),
+    ]
+    return Server(command, spark_environment(version))
 
 
 def install_stores() -> None:
@@ -85,8 +115,9 @@ def _programs() -> Path:
 
 def _azurite() -> Path:
     def fetch(folder: Path) -> None:
-        npm = [_programs() / "node", _programs() / "npm", "install", "--silent", "--ignore-scripts"]
-        subprocess.run([*npm, "--no-audit", "--no-fund", "--no-update-notifier", "--prefix", folder, AZURITE], check=True)
+        npm = [_programs() / "node", _programs() / "npm"]
+        quietly = ["--silent", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+        subprocess.run([*npm, "install", *quietly, "--prefix", folder, AZURITE], check=True)
 
     return ensure(cache() / AZURITE.replace("@", "-"), fetch)
 
@@ -101,11 +132,11 @@ def _fake_gcs() -> Path:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("server", choices=["install", "minio", "azurite", "gcs", "namenode", "datanode"])
+    parser.add_argument("server", choices=["install", "minio", "azurite", "gcs", "namenode", "datanode", "fs", "spark"])
     parser.add_argument("--state", type=Path)
     parser.add_argument("--port", type=int)
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE")
-    args = parser.parse_args()
+    args, rest = parser.parse_known_args()
     match args.server:
         case "install":
             install_stores()
@@ -119,3 +150,7 @@ if __name__ == "__main__":
             name_node(args.state, args.port, dict(text.split("=", 1) for text in args.conf)).replace_this_process()
         case "datanode":
             _hdfs(args.state, DATA_NODE).replace_this_process()
+        case "fs":
+            _hdfs(args.state, FILE_SHELL, *rest).replace_this_process()
+        case "spark":
+            spark_job(*rest).replace_this_process()

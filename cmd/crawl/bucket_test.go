@@ -24,7 +24,6 @@ type fakeBucket struct {
 	objects   map[string]string
 	faults    map[string]http.HandlerFunc // by key; "" is the listing
 	downloads map[string]int
-	pages     int
 	written   time.Time
 }
 
@@ -107,7 +106,6 @@ func (b *fakeBucket) list(w http.ResponseWriter, r *http.Request) {
 		NextContinuationToken string
 		Contents              []entry
 	}
-	b.pages++
 	for _, key := range slices.Sorted(maps.Keys(b.objects)) {
 		if !strings.HasPrefix(key, r.FormValue("prefix")) || key <= r.FormValue("continuation-token") {
 			continue

@@ -14,6 +14,7 @@ import (
 	"sparkledger"
 
 	"sparkledger/internal/base/expect"
+	"sparkledger/store"
 )
 
 func TestFilesThatAreNoLogs(t *testing.T) {
@@ -287,4 +288,22 @@ func TestAnotherApplicationsLogIsRejected(t *testing.T) {
 	w := newWorkspace(t)
 	wantWords(t, w.crawl(3, newFakeServer(t, asked).URL), "holds the log of "+other.appID)
 	expect.Equal(t, len(w.records()), 0)
+}
+
+func TestAFailureGoesWhenItsLogsAreFoundUnderOtherNames(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("logs/1.zip", "PK, and cut short")
+	w.write("logs/2.zip", "PK, and cut short")
+	w.crawl(3, w.dir+"/logs")
+	part := w.write("logs/c/eventlog-2026-12-25--13-00", smallLog("app-1", "", epoch.Add(-time.Hour), epoch, false))
+	db := w.open() // an earlier release read each part by itself
+	expect.NoError(t, db.SaveFetch(t.Context(), store.Fetch{Cluster: "default", Source: "files", Key: part, Fingerprint: "1", At: epoch, Error: "no start"}))
+	expect.NoError(t, db.Close())
+
+	w.offset = time.Hour
+	w.write("logs/1.zip", string(small(t, 1, epoch).zip))
+	w.crawl(3, w.dir+"/logs")
+	if failures := w.failures(); len(failures) != 1 || filepath.Base(failures[0].Key) != "2.zip" {
+		t.Errorf("on file: %+v", failures)
+	}
 }

@@ -1,11 +1,18 @@
 package main
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,13 +31,13 @@ func TestABucketGivesWhatItsFolderDoesAndIsDownloadedOnce(t *testing.T) {
 	b.objects["logs/both.zip"] = string(zipOf(t, map[string][]byte{
 		"a": []byte(onlyFile(t, recordedCases[3])), "b": []byte(onlyFile(t, recordedCases[4])), "README": []byte("text\n"),
 	}))
-	b.objects["logs/notes.txt"], b.objects["logs/"], b.objects["logs/empty/"] = "no log\n", "", ""
-	unwanted := []string{"logs/j-1/containers/a/gc", "logs/steps/s-1/stderr.gz", "logs/node/daemon.log.2026-12-25.gz", "logs/.staging/x", "logs-old/x"}
+	b.objects["logs/notes.log"], b.objects["logs/"], b.objects["logs/empty/"] = "no log\n", "", ""
+	unwanted := []string{"logs/j-1/containers/a/gc", "logs/steps/s-1/stderr.gz", "logs/node/i-0a/daemon.log.gz", "logs/driver/stdout--2026-12-25--13-00", "logs/.staging/x", "logs-old/x"}
 	for _, key := range unwanted {
 		b.objects[key] = string(attempts[0].zip)
 	}
 
-	wantWords(t, w.crawl(0, "s3a://bucket/logs/", "--skip=*/containers/*"), "Read 4 logs", "notes.txt: skipped")
+	wantWords(t, w.crawl(0, "s3a://bucket/logs/", "--skip=*/containers/*"), "Read 4 logs", "notes.log: skipped")
 	w.wantSame(clean)
 	for _, key := range unwanted {
 		expect.Equal(t, b.downloads[key], 0)
@@ -210,4 +217,54 @@ func TestReportLinksNoCloudLibrary(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALongListingIsWorkedThroughAsItArrives(t *testing.T) {
+	b, w := newFakeBucket(t, 1), newWorkspace(t)
+	const pages = 12
+	b.faults[""] = func(w http.ResponseWriter, r *http.Request) {
+		page, _ := strconv.Atoi(r.FormValue("continuation-token"))
+		if page == pages && b.downloads[smallKey(0)] == 0 {
+			t.Error("the whole listing is held before the first log is read")
+		}
+		fmt.Fprintf(w, "<ListBucketResult><IsTruncated>%t</IsTruncated><NextContinuationToken>%d</NextContinuationToken>", page < pages, page+1)
+		for n := page * 1000; n < (page+1)*1000; n++ {
+			written := epoch.AddDate(0, 0, -min(n, 30)*30) // all but the first are too old to open
+			fmt.Fprintf(w, "<Contents><Key>%s</Key><LastModified>%s</LastModified></Contents>", smallKey(n), written.Format(time.RFC3339))
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	}
+	wantWords(t, w.crawl(0, bucketLogs, "--since=2027-01-01"), "Read 1 log ", "12999 before --since")
+}
+
+func TestAServiceAccountsTokenReachesGCS(t *testing.T) {
+	log := smallLog(smallID(1), "", epoch.Add(-time.Hour), epoch, true)
+	var revoked atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/token":
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"access_token":"granted","token_type":"Bearer","expires_in":3600}`)
+		case r.Header.Get("Authorization") != "Bearer granted" || revoked.Load():
+			http.Error(w, `{"error":{"code":401,"message":"Invalid Credentials"}}`, http.StatusUnauthorized)
+		case r.FormValue("alt") == "media":
+			fmt.Fprint(w, log)
+		default:
+			fmt.Fprintf(w, `{"items":[{"name":"logs/a","size":"%d","generation":"1"}]}`, len(log))
+		}
+	}))
+	defer server.Close()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	expect.NoError(t, err)
+	w := newWorkspace(t)
+	// With a key file, Google's library does not ask the instance's metadata.
+	t.Setenv("STORAGE_EMULATOR_HOST", "")
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", w.write("key.json", asJSON(t, map[string]string{
+		"type": "service_account", "client_email": "crawl@example.com", "token_uri": server.URL + "/token",
+		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
+	})))
+	w.configure(fmt.Sprintf("[[cluster]]\nname='dataproc'\nlogs=['gs://bucket/logs']\nlogs_connection.endpoint=%q", server.URL))
+	wantWords(t, w.crawl(0), "Read 1 log ")
+	revoked.Store(true)
+	wantWords(t, w.crawl(1), "renew the key in GOOGLE_APPLICATION_CREDENTIALS", "Invalid Credentials")
 }

@@ -40,6 +40,9 @@ func (v *visit) crawlFiles(ctx context.Context) error {
 	case len(problems) > 0 && !found:
 		return joinLine(problems)
 	}
+	if err := v.store.ForgetReplacedFailures(ctx, v.Cluster, v.Source, v.Start); err != nil {
+		return storeError{err}
+	}
 	for _, problem := range problems {
 		v.log.Warn(problem.Error(), "event", "path_failed")
 	}
@@ -87,7 +90,7 @@ func (c *Crawler) listFiles(ctx context.Context, s Source) iter.Seq2[listedLog, 
 // skipUnder tries each pattern on a file's name, its path below root and its whole path.
 func (s Source) skipUnder(root string) source.Skip {
 	return func(relative string) bool {
-		return source.IsClutter(relative) || s.kind == logStore && containerLog.MatchString(path.Base(relative)) ||
+		return source.IsClutter(relative) || s.kind == logStore && containerLog.MatchString(relative) ||
 			slices.ContainsFunc(s.skip, func(p config.Pattern) bool {
 				return p.Matches(path.Base(relative)) || p.Matches(relative) || p.Matches(root+"/"+relative)
 			})

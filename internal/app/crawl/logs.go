@@ -67,7 +67,11 @@ func (v *visit) readLogs(ctx context.Context, logs iter.Seq[listedLog]) error {
 	if err := v.readBatch(ctx, batch); err != nil {
 		return err
 	}
-	return v.each(ctx, v.outdated, v.readAgain)
+	v.failuresRun = 0
+	if err := v.each(ctx, v.outdated, v.readAgain); !errors.Is(err, errEnoughRereads) {
+		return err
+	}
+	return nil
 }
 
 func (v *visit) readBatch(ctx context.Context, logs []listedLog) error {

@@ -15,15 +15,16 @@ import (
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/base/scrub"
 	"sparkledger/internal/source"
 	"sparkledger/internal/source/storage"
 	"sparkledger/store"
 )
 
-// containerLog matches the names of the other logs that platforms deliver. In a
+// containerLog matches the paths of the other logs that platforms deliver. In a
 // store, each would cost a request to tell from an event log.
-var containerLog = regexp.MustCompile(`^(?:stdout|stderr|syslog|controller|directory\.info|launch_container\.sh|prelaunch\.|log4j-|driveroutput\.)` +
-	`|\.(?:log|out)(?:[.-][\d.-]+)?(?:\.gz)?$`)
+var containerLog = regexp.MustCompile(`(?:^|/)(?:(?:container_\w+|node/i-[0-9a-f]+|steps/s-\w+)/` +
+	`|(?:stdout|stderr|syslog|log4j|prelaunch|driveroutput)(?:[.-][^/]*)?$)`)
 
 // stillWritten is how recently an unfinished log must have changed to count as growing.
 const stillWritten = time.Hour
@@ -32,7 +33,7 @@ func (c *Crawler) listStore(ctx context.Context, s Source) iter.Seq2[listedLog, 
 	return func(yield func(listedLog, error) bool) {
 		lister, err := c.openStore(ctx, s)
 		if err != nil {
-			yield(listedLog{}, setupError{err})
+			yield(listedLog{}, setupError{errors.New(scrub.Text(err.Error(), 1000))}) // it may quote a credential helper
 			return
 		}
 		// Zips leave the listing here, since they cannot be opened in place.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -60,7 +61,8 @@ func azureAccountOf(host string) azureAccount {
 		fields[key] = value
 	}
 	stated := azureAccount{name, fields["BlobEndpoint"], fields["AccountKey"], fields["SharedAccessSignature"]}
-	if stated.key+stated.sas != "" && (fields["AccountName"] == name || fields["AccountName"] == "" && strings.Contains(stated.endpoint, "/"+name)) {
+	inEndpoint := strings.Contains(stated.endpoint, "//"+name+".") || path.Base(stated.endpoint) == name
+	if stated.key+stated.sas != "" && (fields["AccountName"] == name || fields["AccountName"] == "" && inEndpoint) {
 		return stated
 	}
 	if cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), name) != name {
@@ -95,6 +97,9 @@ func addSAS(request *http.Request, token string) error {
 	signature, err := url.ParseQuery(strings.TrimPrefix(strings.TrimSpace(token), "?"))
 	if err != nil || !signature.Has("sig") {
 		return errors.New("the SAS is not a query such as sv=...&sig=")
+	}
+	if expiry, err := time.Parse(time.RFC3339, signature.Get("se")); err == nil && expiry.Before(time.Now()) {
+		return fmt.Errorf("the SAS expired at %s; make a new one that may read and list", signature.Get("se"))
 	}
 	query := request.URL.Query()
 	maps.Copy(query, signature)

@@ -49,6 +49,7 @@ func openS3(ctx context.Context, address source.Address, options Options) (Liste
 	if err != nil {
 		return nil, fmt.Errorf("no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role: %w", err)
 	}
+	options.Access.CAFile = cmp.Or(options.Access.CAFile, os.Getenv("AWS_CA_BUNDLE"))
 	s := &s3{
 		name: address.Authority, options: options, credentials: settings.Credentials,
 		endpoint: cmp.Or(options.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), aws.ToString(settings.BaseEndpoint)),
