@@ -15,7 +15,7 @@ const (
 	centsChange    = "+#,##0.00;-#,##0.00;0.00"
 	billColumns    = 8
 	namedServices  = 15
-	billColumnSize = 16
+	billColumnSize = 18
 )
 
 // A booking is one owner's row of Bill.

@@ -32,8 +32,8 @@ func booksLines(r *report.Report) (lines []labelled) {
 			months = append(months, line.Period)
 		}
 		sum := report.SumOf(adjustments)
-		lines = append(lines, labelled{"Adjustments", english.Sprintf("%+.2f %s for %s (%s), of which usage %+.2f.", sum.Charge().Amount(), r.Currency,
-			words.List(slices.Compact(months), 3), words.List(causesOf(adjustments), len(causeWords)), (sum.Usage + sum.Unbilled).Amount())})
+		lines = append(lines, labelled{"Adjustments", english.Sprintf("%+.2f %s for %s (%s): usage %+.2f, share of idle %+.2f.", sum.Charge().Amount(), r.Currency,
+			words.List(slices.Compact(months), 3), words.List(causesOf(adjustments), len(causeWords)), (sum.Usage + sum.Unbilled).Amount(), sum.Idle.Amount())})
 	}
 	if r.Outlook != nil {
 		lines = append(lines, labelled{"Budget", budgetLine(r)})
@@ -45,7 +45,11 @@ func billLine(r *report.Report) string {
 	sum := report.SumOf(r.Books.Lines)
 	line := fmt.Sprintf("The team's share is %s: its usage, and %s of what no run held.", bookedAmount(r, sum.Usage+sum.Idle), bookedAmount(r, sum.Idle))
 	if r.Team == "" {
-		line = bookedAmount(r, r.Books.Billed()) + ", all allocated to teams."
+		var periods []string
+		for _, bill := range r.Books.Bills {
+			periods = append(periods, bill.Period)
+		}
+		line = bookedAmount(r, r.Books.Billed()) + " for " + words.List(slices.Compact(periods), 3) + ", all allocated to teams."
 		if billed := r.Books.Billed(); billed > 0 {
 			line += fmt.Sprintf(" The runs held %s of it.", words.Percent(sum.Usage.Amount()/billed.Amount()))
 		}

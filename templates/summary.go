@@ -14,7 +14,7 @@ const (
 	summaryColumns = 12
 	summaryColumn  = 14.6
 	topActions     = 3
-	topSwitches    = 2
+	topRemedies    = 3
 	topMovers      = 5
 	summaryName    = 70 // characters of a job's name
 )
@@ -185,7 +185,7 @@ func (b *workbook) summaryMovers(s *sheet.Sheet) {
 	line("Totals", b.totalsLine())
 	line("Data", b.attentionLine())
 	if b.Total.Logged > 0 {
-		line("Rules", prose(b.assessedLine()))
+		line("Rules", sheet.Cell{Value: b.assessedLine()})
 	}
 	for s.Next() < belowChart {
 		s.Gap(18) // the chart's rows
@@ -261,13 +261,9 @@ func (b *workbook) assessedLine() string {
 	if partly.Runs == 0 {
 		return "All had the evidence that they need."
 	}
-	line := fmt.Sprintf("Some could not examine %s, which cost %s.", plural(partly.Runs, "run"), amount(b.Report, partly.Cost()))
-	switches := b.Checks.Switches
-	for _, setting := range switches[:min(len(switches), topSwitches)] {
-		line += fmt.Sprintf(" Set %s for %s of it.", setting.What, amount(b.Report, setting.Cost()))
+	lines := []string{fmt.Sprintf("Some could not examine %s, which cost %s.", plural(partly.Runs, "run"), amount(b.Report, partly.Cost()))}
+	for _, remedy := range b.Checks.Remedies[:min(len(b.Checks.Remedies), topRemedies)] {
+		lines = append(lines, amount(b.Report, remedy.Cost())+": "+capital(report.Printable(remedy.What)))
 	}
-	if len(switches) == 0 {
-		return line + " No setting would supply the evidence; Checks says why."
-	}
-	return line + " Checks has the rest."
+	return strings.Join(lines, "\n")
 }

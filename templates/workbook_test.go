@@ -288,6 +288,12 @@ func TestSheetsDeclareTheirRangeAndChartsHoldTheirPoints(t *testing.T) {
 	wantAll(t, book.Parts()["xl/charts/chart1.xml"], `<pt idx="12"><v>W51</v></pt>`, `<pt idx="12"><v>300</v></pt>`)
 }
 
+func TestSummarySaysWhatIsUnexaminedAndWhatToSwitchOn(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("orders", "a", -9, 6, 1)
+	wantAll(t, workbookOf(t, f.Report(""), "").Text("Summary"), "could not examine 7 runs, which cost 42.00 USD", "42.00 USD: Set spark.")
+}
+
 func TestTimesAreLocalDates(t *testing.T) {
 	f := rt.Crawled(t)
 	f.Run("orders", "a", rt.At(0, 11), 1)

@@ -26,8 +26,8 @@ type Checks struct {
 	Unassessed  []Unassessed
 	// PartlyAssessed is the runs with a log that at least one rule could not judge.
 	PartlyAssessed Tally
-	// Switches has the settings that would supply missing evidence, by the cost that awaits them.
-	Switches []Assumption
+	// Remedies says what would supply missing evidence, or why it is missing, by the cost that is unexamined.
+	Remedies []Assumption
 
 	// HasUnread says that logs of the report's clusters could not be read. Whose
 	// they are is unknown, so the rest is in the fleet's report only.
@@ -102,7 +102,7 @@ type Source struct {
 
 func (l *Ledger) checks(r *Report, s standing) Checks {
 	c := Checks{HasUnread: s.HasUnread, Unread: s.Unread, Sources: s.Sources}
-	assumed, doubted, switches, unassessed := assumptions{}, assumptions{}, assumptions{}, map[[3]string]*Unassessed{}
+	assumed, doubted, remedies, unassessed := assumptions{}, assumptions{}, assumptions{}, map[[3]string]*Unassessed{}
 	for _, run := range r.Runs {
 		c.count(run)
 		assumed.add(run, run.Charge.Assumed)
@@ -113,10 +113,14 @@ func (l *Ledger) checks(r *Report, s standing) Checks {
 		if len(run.NotAssessed) > 0 {
 			c.PartlyAssessed.add(run)
 		}
-		var settings []string
+		var said []string
 		for _, missing := range run.NotAssessed {
-			if missing.Setting != "" && !slices.Contains(settings, missing.Setting) {
-				settings = append(settings, missing.Setting)
+			remedy := missing.Reason
+			if missing.Setting != "" {
+				remedy = "Set " + missing.Setting
+			}
+			if !slices.Contains(said, remedy) {
+				said = append(said, remedy)
 			}
 			key := [3]string{Label(missing.Rule, missing.Kind), missing.Reason, missing.Setting}
 			if unassessed[key] == nil {
@@ -124,10 +128,10 @@ func (l *Ledger) checks(r *Report, s standing) Checks {
 			}
 			unassessed[key].add(run)
 		}
-		switches.add(run, settings)
+		remedies.add(run, said)
 	}
-	c.Assumed, c.Doubted, c.Switches = assumed.sorted(), doubted.sorted(), switches.sorted()
-	slices.SortStableFunc(c.Switches, func(a, b Assumption) int { return cmp.Compare(b.Cost(), a.Cost()) })
+	c.Assumed, c.Doubted, c.Remedies = assumed.sorted(), doubted.sorted(), remedies.sorted()
+	slices.SortStableFunc(c.Remedies, func(a, b Assumption) int { return cmp.Compare(b.Cost(), a.Cost()) })
 	c.Excluded = slices.DeleteFunc(slices.Clone(l.excluded), func(e Excluded) bool { return !r.includes(e.Team) })
 	for _, key := range slices.SortedFunc(maps.Keys(unassessed), func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }) {
 		c.Unassessed = append(c.Unassessed, *unassessed[key])

@@ -73,7 +73,7 @@ func Build(ctx context.Context, db *store.Store, cfg *config.Config, p period.Pe
 		return thaw(ctx, db, closed, cfg)
 	}
 	completeBooks, err := l.openBooks(ctx, db)
-	if err = cmp.Or(err, l.readMailings(ctx, db)); err != nil {
+	if err = cmp.Or(err, l.readMailings(ctx, db), l.readBookkeeping(ctx, db)); err != nil {
 		return nil, err
 	}
 	l.diary = l.newDiary()
@@ -96,6 +96,9 @@ type Records func(context.Context, sparkledger.Span, func(sparkledger.Record) er
 // without books. A run's cost does not depend on the others.
 func BuildFrom(ctx context.Context, db *store.Store, records Records, cfg *config.Config, p period.Period, now time.Time) (*Ledger, error) {
 	l := newLedger(cfg, p, now)
+	if err := l.readBookkeeping(ctx, db); err != nil {
+		return nil, err
+	}
 	return l, l.fill(ctx, db, records)
 }
 
@@ -109,9 +112,6 @@ func newLedger(cfg *config.Config, p period.Period, now time.Time) *Ledger {
 }
 
 func (l *Ledger) fill(ctx context.Context, db *store.Store, records Records) error {
-	if err := l.readBookkeeping(ctx, db); err != nil {
-		return fmt.Errorf("read the crawls: %w", err)
-	}
 	span := l.periods[l.current].Span
 	span.Start = earlier(span.Start, l.periods[0].Start)
 	for _, w := range l.windows {

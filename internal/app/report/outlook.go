@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sort"
@@ -48,7 +47,10 @@ type dayHours struct {
 // newDiary gives nil if there is no month to look ahead in.
 func (l *Ledger) newDiary() *diary {
 	p, zone := l.periods[l.current], l.config.Zone()
-	end := earlier(p.End, period.StartOfDay(l.now, zone))
+	end := p.End
+	if end.After(l.now) { // the days since the last run are unknown, not empty
+		end = period.StartOfDay(earlier(l.now, l.stored.End).In(zone), zone)
+	}
 	d := &diary{month: period.MonthOf(end.Add(-1), zone), budgets: map[string]float64{}, jobs: map[jobKey][]dayHours{}}
 	if !end.After(p.Start) || p.Kind != period.Week && !end.Before(p.End) || p.Kind == period.All {
 		return nil
@@ -117,7 +119,6 @@ func (l *Ledger) outlooks(d *diary) *Outlooks {
 	for _, team := range slices.Sorted(maps.Keys(teams)) {
 		o.Teams = append(o.Teams, *teams[team])
 	}
-	slices.SortStableFunc(o.Teams, func(a, b Outlook) int { return cmp.Compare(b.Forecast()-b.Budget, a.Forecast()-a.Budget) })
 	return o
 }
 

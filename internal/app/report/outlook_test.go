@@ -41,6 +41,13 @@ func TestTheMonthIsForecastByEachJobsRhythm(t *testing.T) {
 	}
 }
 
+func TestDaysThatAreNotCrawledYetAreForecastToo(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("job", "a", -30, 2, 1)
+	r := f.Ledger("team = [{name = 'A', users = ['a'], monthly_budget = 100}]\n"+rt.Rate, "2026-12").Report("")
+	wantNear(t, "the forecast", r.Outlook.Teams[0].Forecast(), 31*rt.HourlyCost)
+}
+
 func TestDataThatArrivesAfterAMailIsMentioned(t *testing.T) {
 	f := rt.Crawled(t)
 	f.Daily("orders", "sales", -7, 6, 1)
