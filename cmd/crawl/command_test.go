@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -186,4 +187,23 @@ func TestABackupReplacesNothingThatWouldBeLost(t *testing.T) {
 	if readFile(t, notes) != "keep me" || len(fuller.records()) != 3 {
 		t.Error("a refused backup changed its target")
 	}
+}
+
+func TestABillIsImportedAndOnlyNamedSourcesAreCrawled(t *testing.T) {
+	server, w := newFakeServer(t, smalls(t, 1)...), newWorkspace(t)
+	w.configure(fmt.Sprintf("[[cluster]]\nname='prod'\nhistory=%q\n[[bill]]\ncluster='prod'\nservices=['EC2']", server.URL))
+	export := w.write("a,b.csv", "BillingAccountId,BillingCurrency,BillingPeriodStart,BillingPeriodEnd,ChargePeriodStart,ServiceName,BilledCost,EffectiveCost\n"+
+		"1,USD,2026-11-01T00:00:00Z,2026-12-01T00:00:00Z,2026-11-03T10:00:00Z,EC2,123.45,123.45\n")
+	wantWords(t, w.crawl(0, "--bill", export, "--metrics", w.dir+"/crawl.prom"), "123.45")
+	if _, err := os.Stat(w.dir + "/crawl.prom"); err == nil || server.count(api) > 0 {
+		t.Error("the import counted as a crawl")
+	}
+	db := w.open()
+	if bills, err := db.Bills(t.Context(), "2026-11"); errors.Join(err, db.Close()) != nil || len(bills) != 1 {
+		t.Errorf("stored %+v: %v", bills, err)
+	}
+	wantWords(t, w.crawl(0, "--bill", export, server.URL), "Read 1 log ", "123.45")
+	wantWords(t, w.crawl(1, "--bill", w.dir+"/absent.csv"), "absent.csv")
+	wantWords(t, w.crawl(2, "--bill", export, export), "its own --bill")
+	wantWords(t, w.crawl(2, "--bill", export, "--check"), "does not go with")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,9 +35,10 @@ type flags struct {
 	LogFormat string `group:"Monitoring" placeholder:"FORMAT" enum:"text,json" default:"text" help:"text or json."`
 	Quiet     bool   `group:"Monitoring" help:"Print only warnings and errors, as cron wants it."`
 
-	Check  bool   `group:"In place of a crawl" help:"Test the configuration and each source, and store nothing."`
-	Backup string `group:"In place of a crawl" placeholder:"FILE" help:"Copy the database to FILE."`
-	Prune  *int   `group:"In place of a crawl" placeholder:"DAYS" help:"Drop the stages and caches of runs older than DAYS. Their cost stays."`
+	Check  bool     `group:"In place of a crawl" help:"Test the configuration and each source, and store nothing."`
+	Bill   []string `group:"In place of a crawl" placeholder:"FILE" sep:"none" help:"Import a bill in the FOCUS format (CSV, gzipped or not). Name all parts of an export in one command, or their folder."`
+	Backup string   `group:"In place of a crawl" placeholder:"FILE" help:"Copy the database to FILE."`
+	Prune  *int     `group:"In place of a crawl" placeholder:"DAYS" help:"Drop the stages and caches of runs older than DAYS. Their cost stays."`
 }
 
 const description = "Reads Spark event logs and YARN's accounts into a database, from which report prices them. It is safe to repeat: run it hourly."
@@ -49,6 +51,7 @@ Examples:
   crawl s3://bucket/spark-events --skip '*/containers/*'
   crawl --config /etc/sparkledger/sparkledger.toml --check
   crawl --since 2026-12-14 --rate 2
+  crawl --bill focus-2026-12.csv.gz
   crawl --backup backup.db --prune 180
 
 Exit status:
@@ -86,6 +89,9 @@ func parseFlags(args []string, stdout, stderr io.Writer) (*flags, error) {
 	return &f, f.check()
 }
 
+// billPart matches what a shell leaves among the sources after --bill *.csv.
+var billPart = regexp.MustCompile(`(?i)\.csv(\.gz)?$`)
+
 // missingValue is how the parser words a flag at the end of the line.
 var missingValue = regexp.MustCompile(`expected .* but got "EOL" \(<EOL>\)`)
 
@@ -98,6 +104,13 @@ func inPlainWords(err error) error {
 
 func (f *flags) maintains() bool { return f.Backup != "" || f.Prune != nil }
 
+// crawls is true beside --bill only if the command line also says what to crawl.
+func (f *flags) crawls() bool {
+	return !f.Check && !f.maintains() && (len(f.Bill) == 0 || f.namesSources())
+}
+
+func (f *flags) namesSources() bool { return len(f.Sources) > 0 || len(f.YARN) > 0 || f.Cluster != "" }
+
 func (f *flags) check() error {
 	const mostDays = 36500
 	switch {
@@ -105,8 +118,12 @@ func (f *flags) check() error {
 		return errors.New("--db needs a file name")
 	case f.Prune != nil && (*f.Prune < 1 || *f.Prune > mostDays):
 		return fmt.Errorf("--prune: must be from 1 to %d days", mostDays)
-	case f.maintains() && (f.Check || len(f.Sources) > 0 || len(f.YARN) > 0 || f.Cluster != ""):
+	case f.maintains() && (f.Check || f.namesSources()):
 		return errors.New("--backup and --prune work on the whole database and do not crawl; give them no source, --cluster or --check")
+	case len(f.Bill) > 0 && (f.Check || f.maintains()):
+		return errors.New("--bill does not go with --check, --backup or --prune")
+	case len(f.Bill) > 0 && slices.ContainsFunc(f.Sources, billPart.MatchString):
+		return errors.New("each part of a bill needs its own --bill; or name their folder")
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, now func(
 	out := newConsole(stdout, stderr, f.LogFormat == "json", f.Quiet)
 	outcome, result := perform(ctx, f, out, now)
 	// The metrics describe crawls, and one that could not start most of all.
-	if f.Metrics != "" && !f.Check && !f.maintains() {
+	if f.Metrics != "" && f.crawls() {
 		if err := result.WriteMetrics(f.Metrics, outcome, now()); err != nil {
 			outcome = out.fail(ctx, crawl.Failed, fmt.Errorf("cannot write the metrics to %s: %w", f.Metrics, err))
 		}
@@ -52,6 +52,8 @@ func perform(ctx context.Context, f *flags, out *console, now func() time.Time) 
 		return crawler.Check(ctx, sources, f.Metrics, out.stdout), crawl.Result{}
 	case f.maintains():
 		return maintain(ctx, f, crawler, out), crawl.Result{}
+	case !f.crawls():
+		return importBill(ctx, f, crawler, out), crawl.Result{}
 	}
 	result, err := crawler.Run(ctx, sources)
 	out.endProgress()
@@ -62,7 +64,19 @@ func perform(ctx context.Context, f *flags, out *console, now func() time.Time) 
 	if result.Started() {
 		out.result(result.Summary(), "event", "summary", "status", int(outcome), "totals", result.Totals())
 	}
+	if len(f.Bill) > 0 && err == nil && importBill(ctx, f, crawler, out) != crawl.Done {
+		outcome = crawl.Failed
+	}
 	return outcome, result
+}
+
+func importBill(ctx context.Context, f *flags, crawler *crawl.Crawler, out *console) crawl.Outcome {
+	summary, err := crawler.ImportBill(ctx, f.Bill)
+	if err != nil {
+		return out.fail(ctx, crawl.Failed, err)
+	}
+	out.result(summary, "event", "bill")
+	return crawl.Done
 }
 
 func prepare(f *flags, out *console, now func() time.Time) (*crawl.Crawler, []crawl.Source, error) {
@@ -71,7 +85,7 @@ func prepare(f *flags, out *console, now func() time.Time) (*crawl.Crawler, []cr
 		return nil, nil, err
 	}
 	crawler := &crawl.Crawler{Config: cfg, Database: f.DB, Refetch: f.Refetch, Log: out.log, Now: now, Progress: out.progress}
-	if crawler.Since, err = f.since(cfg.Zone()); err != nil || f.maintains() {
+	if crawler.Since, err = f.since(cfg.Zone()); err != nil || !f.crawls() && !f.Check {
 		return crawler, nil, err
 	}
 	if crawler.Since.After(now()) {

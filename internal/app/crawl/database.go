@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"sparkledger/internal/app/bill"
 	"sparkledger/store"
 )
 
@@ -105,4 +107,16 @@ func (c *Crawler) Prune(ctx context.Context, before time.Time) (runs int, err er
 	}
 	defer release()
 	return c.store.Prune(ctx, before)
+}
+
+// ImportBill stores the parts of a FOCUS export, and says what they held.
+func (c *Crawler) ImportBill(ctx context.Context, paths []string) (summary string, err error) {
+	release, err := c.open(ctx, store.Open)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	var text strings.Builder
+	err = bill.Import(ctx, c.store, c.Config, paths, c.Now(), &text)
+	return Printable(strings.TrimSpace(text.String())), err
 }
