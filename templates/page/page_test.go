@@ -1,0 +1,172 @@
+package page_test
+
+import (
+	"fmt"
+	"html"
+	"strings"
+	"testing"
+	"time"
+
+	"sparkledger"
+	"sparkledger/internal/app/config"
+	"sparkledger/internal/app/inspect"
+	"sparkledger/internal/app/report"
+	rt "sparkledger/internal/app/report/reporttest"
+	"sparkledger/internal/base/sheet/sheettest"
+	"sparkledger/rules"
+	"sparkledger/templates"
+	"sparkledger/templates/page"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func inspector(t *testing.T, f *rt.Fleet) inspect.Inspector {
+	cfg, err := config.Parse("test.toml", []byte(rt.Rate))
+	check(t, err)
+	return inspect.Inspector{DB: f.DB, Config: cfg, Now: rt.Now}
+}
+
+func answerOn(t *testing.T, f *rt.Fleet, id string) *inspect.Answer {
+	answer, err := inspector(t, f).App(t.Context(), id, nil)
+	check(t, err)
+	return answer
+}
+
+// written gives an answer as a page and as text.
+func written(t *testing.T, answer *inspect.Answer) (asPage, asText string) {
+	var p, text strings.Builder
+	check(t, page.Write(&p, answer))
+	check(t, page.WriteText(&text, answer))
+	for _, broken := range []string{"NaN", "Inf", "ZgotmplZ", "%!"} {
+		if strings.Contains(p.String()+text.String(), broken) {
+			t.Errorf("it has %s:\n%s%s", broken, &p, &text)
+		}
+	}
+	return p.String(), text.String()
+}
+
+// named gives a run one of everything that a page draws, all under one name.
+func named(name string) rt.Change {
+	return func(r *sparkledger.Run) {
+		r.Stages[0].Name, r.Stages[0].TaskTimes = name, []time.Duration{time.Minute, time.Minute}
+		r.Caches = []sparkledger.Cache{{Name: name, Uses: []sparkledger.CacheUse{{}}}}
+		r.Queries = []sparkledger.Query{{Label: name, CallSite: name, Shape: "a", Span: r.Span(), Plan: []sparkledger.Node{{Name: name, Table: name, Keys: []string{name}, Parent: -1}}}}
+		r.QueryTotals = []sparkledger.QueryTotal{{Label: name, Shape: "a", Count: 1, Share: 0.5, Tables: []sparkledger.TableUse{{Table: name, Bytes: 1}}}}
+	}
+}
+
+func TestThePartsComeInOrder(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("orders", "ann", 0, 6, 1, named("totals"), rt.Idle)
+	answer, err := inspector(t, f).Job(t.Context(), "orders", "", nil)
+	check(t, err)
+	rest, _ := written(t, answer)
+	for _, part := range []string{
+		"<b>84.00</b> USD", "What to do", "Where the money went", "By query", "Task slots over time", "Query plan",
+		"against its peaks", "Task times of stage 0", "Cost against duration", "Cost of each run",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing or out of order", part)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	f := rt.Crawled(t)
+	for _, name := range append([]string{`</title></svg><b>`, `"><u>`, "a\x1b[2Jb\u202e"}, rt.HostileNames...) {
+		run := f.Run(name, name, rt.At(1, 0), 1, named(name), rt.Idle, func(r *sparkledger.Run) { r.AppID += name })
+		asPage, asText := written(t, answerOn(t, f, run.AppID))
+		if strings.Contains(name, "<") && strings.Contains(asPage, name) || !strings.Contains(html.UnescapeString(asPage), report.Printable(name)) {
+			t.Errorf("%q is not text in\n%s", name, asPage)
+		}
+		if strings.ContainsAny(asPage+asText, "\a\r\x1b\u202e") {
+			t.Errorf("%q leaves a control character", name)
+		}
+	}
+}
+
+func TestARunWithoutLengthOrWork(t *testing.T) {
+	f := rt.Crawled(t)
+	written(t, answerOn(t, f, f.Run("instant", "ann", rt.At(1, 0), 0, named("x")).AppID))
+	empty := f.Run("empty", "ann", rt.At(1, 0), 1, func(r *sparkledger.Run) { r.Stages, r.Executors = nil, nil })
+	if _, text := written(t, answerOn(t, f, empty.AppID)); !strings.Contains(text, "driver 100%") {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestAHugeRunGivesASmallPage(t *testing.T) {
+	f := rt.Crawled(t)
+	run := f.Run("huge", "ann", rt.At(1, 0), 20, named("totals"), func(r *sparkledger.Run) {
+		stage := r.Stages[0]
+		for i := range 20_000 {
+			stage.ID, stage.Start, stage.TaskTime = i+1, r.Start.Add(time.Duration(i)*3*time.Second), time.Duration(1+i%7)*time.Second
+			stage.End, stage.Name = stage.Start.Add(2*time.Second), strings.Repeat("<", 200)
+			if r.Stages = append(r.Stages, stage); i < 2000 {
+				r.Executors = append(r.Executors, sparkledger.Executor{ID: fmt.Sprint(i + 3), Cores: 2, Added: stage.Start, Removed: stage.End, Reasons: []string{"Exit status: 137"}})
+				r.Caches = append(r.Caches, sparkledger.Cache{RDD: i + 1, Name: stage.Name, Uses: []sparkledger.CacheUse{{Stage: i}}})
+				r.Queries[0].Plan = append(r.Queries[0].Plan, sparkledger.Node{Name: "Union", Parent: i / 2, Table: stage.Name})
+			}
+		}
+	})
+	if asPage, _ := written(t, answerOn(t, f, run.AppID)); len(asPage) > 300_000 || !strings.Contains(asPage, "2000 executors killed") {
+		t.Errorf("the page has %d bytes", len(asPage))
+	}
+}
+
+func TestAFullPageOfATeamSaysWhatItLeavesOut(t *testing.T) {
+	f := rt.Crawled(t)
+	for i := range 30 {
+		f.Run("job "+strings.Repeat("x", i), "ann", rt.At(1, 0), float64(1+i), rt.Idle)
+	}
+	ledger := f.Ledger(rt.Rate, rt.Week)
+	r := ledger.Report(config.Unassigned)
+	for _, action := range r.Actions {
+		action.Finding.Evidence = strings.Repeat("long ", 14_000)
+	}
+	var out strings.Builder
+	shown, err := page.WriteTeam(&out, r, inspector(t, f).Team(t.Context(), ledger, r))
+	check(t, err)
+	if out.Len() > 2_000_000 || len(shown) <= 20 || shown[0] != r.Jobs[0] || !strings.Contains(out.String(), fmt.Sprintf("has %d more jobs", 30-len(shown))) {
+		t.Errorf("%d bytes show %d jobs", out.Len(), len(shown))
+	}
+	if detailed := strings.Count(out.String(), "One run in detail"); detailed != 20 || !strings.Contains(out.String(), "report --job &#39;job x") {
+		t.Errorf("%d jobs are shown in detail", detailed)
+	}
+}
+
+func TestEveryReaderGetsPlaceRangeAndPrerequisite(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Run("orders", "ann", rt.At(1, 0), 1, rt.Idle)
+	ledger := f.Ledger(rt.Rate, rt.Week)
+	r := ledger.Report(config.Unassigned)
+	action := r.Actions[0]
+	action.Saving = report.Usage{{Rate: action.Saving[0].Rate, Core: 8}}
+	action.Finding = rules.Finding{
+		Share: 0.4, Low: 0.2, High: 0.5, Rough: true, Table: "db.lineitem", Query: &rules.QueryRef{Label: "write totals", CallSite: "Totals.scala:41"},
+		Prerequisites: []string{"the shuffle service must run"},
+	}
+	var team, mailText, mailHTML, terminal, workbook strings.Builder
+	subjects := inspector(t, f).Team(t.Context(), ledger, r)
+	_, err := page.WriteTeam(&team, r, subjects)
+	check(t, err)
+	check(t, templates.WriteText(&mailText, r))
+	check(t, templates.WriteHTML(&mailHTML, r))
+	check(t, templates.WriteWorkbook(&workbook, r, ""))
+	for s, err := range subjects {
+		check(t, err)
+		check(t, page.WriteText(&terminal, &inspect.Answer{Report: r, Subjects: []*inspect.Subject{s}}))
+	}
+	for _, got := range []string{team.String(), mailText.String(), mailHTML.String(), terminal.String(), sheettest.Read(t, []byte(workbook.String())).Text("Actions")} {
+		for _, want := range []string{"write totals", "Totals.scala:41", "db.lineitem", "from 4.00 USD to 10.00 USD", "rough", "the shuffle service must run"} {
+			if !strings.Contains(got, want) {
+				t.Errorf("%q is not in\n%s", want, got)
+			}
+		}
+	}
+}
