@@ -58,16 +58,16 @@ type keepsake struct {
 	lacking     string // counts those of the database "old" that "main" does not have
 }
 
-var keepsakes = append([]keepsake{
+var keepsakes = []keepsake{
 	{"attempt", "attempt", `SELECT count(*) FROM old.attempt o JOIN old.application p ON p.id = o.application WHERE NOT EXISTS (
 		SELECT 1 FROM main.application a CROSS JOIN main.attempt t ON t.application = a.id
 		WHERE a.app_id = p.app_id AND t.attempt = o.attempt AND t.start_ms = o.start_ms)`},
 	{"YARN application", "yarn_account", `SELECT count(*) FROM old.yarn_account o JOIN old.application p ON p.id = o.application WHERE NOT EXISTS (
 		SELECT 1 FROM main.application a CROSS JOIN main.yarn_account y ON y.application = a.id
 		WHERE a.app_id = p.app_id AND y.start_ms <= o.end_ms AND y.end_ms >= o.start_ms)`},
-}, keptBooks...)
-
-var keptBooks = []keepsake{}
+	{"closed month", "closing", `SELECT count(*) FROM (SELECT month, closed_ms FROM old.closing EXCEPT SELECT month, closed_ms FROM main.closing)`},
+	{"imported bill", "bill", `SELECT count(*) FROM (SELECT account, month FROM old.bill EXCEPT SELECT account, month FROM main.bill)`},
+}
 
 func (s *Store) checkReplaceable(ctx context.Context, path string) error {
 	switch target, err := os.Stat(path); {

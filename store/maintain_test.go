@@ -83,6 +83,12 @@ func TestABackupReplacesNothingThatWouldBeLost(t *testing.T) {
 		"newer":                    foreignDatabase(t, fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 99", applicationID)),
 		"holds 1 attempt that":     backupOf(func(o *Store) { save(t, o, "prod", hourRun("app", monday), hourRun("app", atHour(5))) }),
 		"holds 1 YARN application": backupOf(func(o *Store) { accountOf("prod", 0, 1)(t, o) }),
+		"holds 1 imported bill": backupOf(func(o *Store) {
+			expect.NoError(t, o.SaveBills(t.Context(), []Bill{{Month: "2026-11", Imported: monday}}))
+		}),
+		"holds 1 closed month": backupOf(func(o *Store) {
+			expect.NoError(t, o.SaveClosing(t.Context(), Closing{Month: "2026-11", Closed: monday, Summary: []byte("{}")}, []byte("{}"), nil))
+		}),
 	} {
 		before, err := os.ReadFile(path)
 		expect.NoError(t, err)

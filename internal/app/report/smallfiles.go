@@ -155,6 +155,9 @@ func (l *Ledger) addWritersAction(r *Report, job *Job, blamed []jobsTable, own *
 		}
 	}
 	worst := blamed[0]
+	if worst.MeanFileBytes() > 0 {
+		evidence += fmt.Sprintf(" One write made %s of %s on average.", words.Count(worst.Files, "file"), words.Bytes(worst.MeanFileBytes()))
+	}
 	action := &Action{
 		Job: job, Rule: smallFilesRule, Title: "Other jobs pay for the small files that this one writes", State: Open,
 		Snooze:   l.config.SnoozeAt(job.Team, job.Name, smallFilesRule, earlier(r.Period.End.Add(-1), l.now)),
@@ -177,7 +180,7 @@ func (l *Ledger) addWritersAction(r *Report, job *Job, blamed []jobsTable, own *
 }
 
 func (r *Report) writersEvidence(blamed []jobsTable, othersPay float64) string {
-	worst, names := blamed[0], make([]string, len(blamed))
+	names := make([]string, len(blamed))
 	for i, t := range blamed {
 		names[i] = t.Table
 	}
@@ -185,13 +188,9 @@ func (r *Report) writersEvidence(blamed []jobsTable, othersPay float64) string {
 	if othersPay < 0.1 {
 		decimals = 4
 	}
-	payers := "other jobs"
+	payers := "Other jobs"
 	if len(blamed) == 1 {
-		payers = words.Count(worst.Payers, "other job")
+		payers = words.Count(blamed[0].Payers, "other job")
 	}
-	evidence := fmt.Sprintf("Reading the small files of %s cost %s %.*f %s in this period.", words.List(names, 3), payers, decimals, othersPay, r.Currency)
-	if worst.MeanFileBytes() > 0 && len(blamed) == 1 {
-		evidence += fmt.Sprintf(" One write made %s of %s on average.", words.Count(worst.Files, "file"), words.Bytes(worst.MeanFileBytes()))
-	}
-	return evidence
+	return fmt.Sprintf("%s paid %.*f %s in this period for the small files of %s.", payers, decimals, othersPay, r.Currency, words.List(names, 3))
 }

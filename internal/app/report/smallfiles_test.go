@@ -67,7 +67,7 @@ func TestTheWriterOfSmallFilesGetsTheActionAndTheReadersKeepTheSaving(t *testing
 	f.reader("Growth", "churn", 0.3)
 	f.relateJobs()
 
-	const writers = "publish saves 0: Write fewer, larger files Reading the small files of /lake/orders cost 2 other jobs 40.00 USD in this period. " +
+	const writers = "publish saves 0: Write fewer, larger files 2 other jobs paid 40.00 USD in this period for the small files of /lake/orders. " +
 		"One write made 4000 files of 1 KiB on average."
 	const totals = "totals saves 10: Compact it. The job publish writes those files."
 	fleet := f.report("")
@@ -95,7 +95,7 @@ func TestAWritersOwnFindingTakesWhatOthersPay(t *testing.T) {
 	f.relateJobs()
 	for range 2 {
 		expect.Equal(t, actionLines(f.report("Sales")), []string{
-			"publish saves 5: Repartition. Many files. Reading the small files of /lake/orders cost 1 other job 30.00 USD in this period.",
+			"publish saves 5: Repartition. Many files. 1 other job paid 30.00 USD in this period for the small files of /lake/orders.",
 		})
 	}
 }
