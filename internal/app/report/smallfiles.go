@@ -17,6 +17,10 @@ const (
 	smallFilesRule = "small-files"
 	// roomyFileBytes is a mean size at which a writer is not the cause, as one that compacts is not.
 	roomyFileBytes = 32 << 20
+	// leastFileShare of the files that are read must have been written in the period. A week's appends are 2% of a year's.
+	leastFileShare = 0.01
+	// fewFiles in one write are not lessened by repartitioning.
+	fewFiles = 10
 )
 
 func readsSmallFiles(f *rules.Finding) bool {
@@ -68,14 +72,18 @@ func blameWriter(uses []jobsTable) {
 }
 
 // smallFilesWriter is the job that writes most files, of those whose files are
-// not known to be large. If none counts its files, only a sole writer is sure.
+// not known to be large, if it writes enough of them. If none counts its files, only a sole writer is sure.
 func smallFilesWriter(uses []jobsTable) (writer jobsTable, known bool) {
 	writers := slices.DeleteFunc(slices.Clone(uses), func(use jobsTable) bool { return !use.Written || use.MeanFileBytes() >= roomyFileBytes })
 	if len(writers) == 0 {
 		return writer, false
 	}
 	writer = slices.MaxFunc(writers, func(a, b jobsTable) int { return cmp.Compare(float64(a.Files)*a.Uses, float64(b.Files)*b.Uses) })
-	return writer, writer.Files > 0 || len(writers) == 1
+	if writer.Files == 0 {
+		return writer, len(writers) == 1
+	}
+	most := slices.MaxFunc(uses, func(a, b jobsTable) int { return cmp.Compare(a.Files, b.Files) })
+	return writer, float64(writer.Files)*writer.Uses >= leastFileShare*float64(most.Files)
 }
 
 // addWriters names the writer in each reader's finding, as far as the report may,
@@ -164,9 +172,7 @@ func (l *Ledger) addWritersAction(r *Report, job *Job, blamed []jobsTable, own *
 		Affected: Tally{Runs: worst.Runs, Usage: worst.Usage}, LastSeen: last.Start, Example: last,
 		Finding: rules.Finding{
 			Rule: smallFilesRule, Kind: "write", Table: worst.Table, Evidence: evidence, Facts: map[string]float64{"others_pay": othersPay},
-			Advice: "Write fewer, larger files: repartition by the table's partition columns before the write, or add a REBALANCE hint. " +
-				"Then compact the files that are already there.",
-			Method: "The saving is counted on the readers' runs, and not again here.",
+			Advice: writersAdvice(worst.Files), Method: "The saving is counted on the readers' runs, and not again here.",
 		},
 	}
 	switch {
@@ -177,6 +183,14 @@ func (l *Ledger) addWritersAction(r *Report, job *Job, blamed []jobsTable, own *
 	default:
 		r.Smaller = append(r.Smaller, action)
 	}
+}
+
+func writersAdvice(filesOfAWrite int64) string {
+	if filesOfAWrite > 0 && filesOfAWrite <= fewFiles {
+		return "Each write adds only a few files, but they pile up: compact the table on a schedule, or write less often."
+	}
+	return "Write fewer, larger files: repartition by the table's partition columns before the write, or add a REBALANCE hint. " +
+		"Then compact the files that are already there."
 }
 
 func (r *Report) writersEvidence(blamed []jobsTable, othersPay float64) string {

@@ -34,12 +34,12 @@ func (f tableFleet) add(team, name string, use sparkledger.TableUse, findings ..
 	job.Work.divide(row, &sparkledger.Run{QueryTotals: []sparkledger.QueryTotal{{Shape: name, Share: 1, Tables: []sparkledger.TableUse{use}}}})
 }
 
-func (f tableFleet) writer(team, name string, files, bytes int64, findings ...rules.Finding) {
-	f.add(team, name, sparkledger.TableUse{Table: "/lake/orders", Path: "/lake/orders", Written: true, Files: files, Bytes: bytes}, findings...)
+func (f tableFleet) writer(name string, files, bytes int64, findings ...rules.Finding) {
+	f.add("Sales", name, sparkledger.TableUse{Table: "/lake/orders", Path: "/lake/orders", Written: true, Files: files, Bytes: bytes}, findings...)
 }
 
 func (f tableFleet) reader(team, name string, share float64) {
-	f.add(team, name, sparkledger.TableUse{Table: "sales.orders", Path: "/lake/orders"},
+	f.add(team, name, sparkledger.TableUse{Table: "sales.orders", Path: "/lake/orders", Files: 5000},
 		rules.Finding{Rule: "small-files", Kind: "read", Table: "sales.orders", Advice: "Compact it.", Share: share})
 }
 
@@ -61,8 +61,8 @@ func actionLines(r *Report) (lines []string) {
 
 func TestTheWriterOfSmallFilesGetsTheActionAndTheReadersKeepTheSaving(t *testing.T) {
 	f := newTableFleet(t, "")
-	f.writer("Sales", "publish", 4000, 4000<<10)
-	f.writer("Sales", "compact", 9000, 9000<<27)
+	f.writer("publish", 4000, 4000<<10)
+	f.writer("compact", 9000, 9000<<27)
 	f.reader("Sales", "totals", 0.1)
 	f.reader("Growth", "churn", 0.3)
 	f.relateJobs()
@@ -90,7 +90,7 @@ func TestTheWriterOfSmallFilesGetsTheActionAndTheReadersKeepTheSaving(t *testing
 
 func TestAWritersOwnFindingTakesWhatOthersPay(t *testing.T) {
 	f := newTableFleet(t, "")
-	f.writer("Sales", "publish", 4000, 0, rules.Finding{Rule: "small-files", Kind: "write", Advice: "Repartition.", Evidence: "Many files.", Share: 0.05})
+	f.writer("publish", 4000, 0, rules.Finding{Rule: "small-files", Kind: "write", Advice: "Repartition.", Evidence: "Many files.", Share: 0.05})
 	f.reader("Growth", "churn", 0.3)
 	f.relateJobs()
 	for range 2 {
@@ -101,11 +101,11 @@ func TestAWritersOwnFindingTakesWhatOthersPay(t *testing.T) {
 }
 
 func TestNoWriterIsBlamedOnAGuess(t *testing.T) {
-	for name, writers := range map[string][][2]int64{"none": nil, "large files": {{10, 10 << 30}}, "two that count no files": {{}, {}}} {
+	for name, writers := range map[string][][2]int64{"none": nil, "too few files": {{3, 3 << 10}}, "large files": {{10, 10 << 30}}, "two that count no files": {{}, {}}} {
 		t.Run(name, func(t *testing.T) {
 			f := newTableFleet(t, "")
 			for i, size := range writers {
-				f.writer("Sales", fmt.Sprint("writer", i), size[0], size[1])
+				f.writer(fmt.Sprint("writer", i), size[0], size[1])
 			}
 			f.reader("Growth", "churn", 0.3)
 			f.relateJobs()
