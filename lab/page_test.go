@@ -74,7 +74,7 @@ func TestPagesInChromium(t *testing.T) {
 		{"healthy", []string{"--app", "app-20261225163548-0000"}, []string{"No waste was found", "Cache filled or read", "The most expensive query"}},
 		{"skewed", []string{"--app", "app-20261225163232-0000", "--what-if", "spark.executor.instances=1"}, []string{"What if", "◀ at fault", "Stage at fault", "the median took"}},
 		{"killed", []string{"--app", "application_1798200000000_0001"}, []string{"4 executors killed for memory", "Rework", "outgrew the container"}},
-		{"pruned", []string{"--app", pruned.AppID}, []string{"has been pruned", "How many slots were in use is unknown"}},
+		{"pruned", []string{"--app", pruned.AppID}, []string{"has been pruned", "Whether there is waste is unknown", "How many slots were in use is unknown"}},
 		{"rest", []string{"--app", rest.AppID}, []string{"REST API", "peak unknown"}},
 		{"no-log", []string{"--app", "application_1_0900"}, []string{"has no event log", "Whether there is waste is unknown"}},
 		{"job", []string{"--job", "orders"}, []string{"spark.sql.shuffle.partitions: not set → 400", "Failed or killed"}},

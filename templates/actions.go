@@ -26,7 +26,7 @@ func (b *workbook) actions() {
 		{Header: "Finding", Width: 26, Cell: func(_ int, a action) sheet.Cell {
 			return sheet.Cell{Value: a.Title + " (" + report.Label(a.Rule, a.Finding.Kind) + ")"}
 		}},
-		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Sum: true,
+		{Key: "saving", Header: b.inCurrency("Saving"), Name: "ActionSaving", Format: b.money, Total: new(b.actionsTotal()),
 			Cell: func(_ int, a action) sheet.Cell { return b.savingOf(a) }},
 		{Header: b.inCurrency("A year"), Format: b.yearMoney, Sum: anyYearly(b.Actions),
 			Cell: func(_ int, a action) sheet.Cell { return yearly(a.Saving.Cost(), a.PerYear, "{saving}") }},
@@ -43,6 +43,9 @@ func (b *workbook) actions() {
 		{Header: "How the saving is worked out", Width: 60, Cell: func(_ int, a action) sheet.Cell { return prose(b.method(a)) }},
 	})
 	note := "Largest saving first. A job links to its page. The evidence is from one run; the settings cover the job's worst. Copy them from the formula bar. " + cashCaveat
+	if len(b.Smaller) > 0 {
+		note += " The total includes the findings below the minimum."
+	}
 	layout := columnsFrozen(table.Widths(), 1)
 	layout.PrintedColumns = len(table.Columns) - 2
 	s := b.open("Actions", "Actions", note, layout)

@@ -64,9 +64,12 @@ func (d *drawing) addStages(t *inspect.Timeline, at func(time.Duration) percent)
 			Class: "stage", X: at(s.From), Width: max(at(s.To-s.From), thinnest), Y: d.Height + s.Lane*laneHeight, Height: laneHeight - 4,
 			Tip: fmt.Sprintf("Stage %d: %s, %s, %s", s.ID, name(s.Name), words.Count(s.Tasks, "task"), words.Time(s.To-s.From)),
 		}
-		// Two digits take about this much of a phone's chart.
-		if b.Text = fmt.Sprint(s.ID); b.Width < percent(2*len(b.Text)+1) {
+		// A digit takes about 1% of a wide chart, and 3% of a phone's.
+		switch b.Text = fmt.Sprint(s.ID); {
+		case b.Width < percent(len(b.Text)+1):
 			b.Text = ""
+		case b.Width < percent(3*len(b.Text)+3):
+			b.Class += " narrow"
 		}
 		switch {
 		case s.AtFault:
@@ -92,11 +95,11 @@ func (d *drawing) addCaches(t *inspect.Timeline, at func(time.Duration) percent)
 	d.addKey(key{Class: "cache", Sign: "◆", Text: "Cache filled or read"})
 	for _, c := range t.Caches {
 		title := name(cmp.Or(c.Name, "a cache"))
-		d.Bars = append(d.Bars, bar{Class: "cache", Text: "   " + title, Tip: title, X: at(c.From), Width: max(at(c.To-c.From), thinnest), Y: d.Height, Height: laneHeight - 4})
+		d.Bars = append(d.Bars, bar{Class: "cache", Text: title, Tip: title, X: at(c.From), Width: max(at(c.To-c.From), thinnest), Y: d.Height, Height: laneHeight - 4})
 		for _, use := range c.Uses {
-			d.Labels = append(d.Labels, label{Class: "use", Text: "◆", X: at(use), Y: d.Height + laneHeight})
+			d.Labels = append(d.Labels, label{Class: "use", Text: "◆", X: at(use), Y: d.Height + laneHeight + 4})
 		}
-		d.Height += laneHeight + 4
+		d.Height += laneHeight + 7
 	}
 	if t.OtherCaches > 0 {
 		d.Caption += " Not drawn: " + words.Count(t.OtherCaches, "more cache") + "."

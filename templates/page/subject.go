@@ -66,7 +66,7 @@ func subjectOf(r *report.Report, s *inspect.Subject) *subject {
 	v := &subject{Anchor: Anchor(s.Job), Name: name(s.Job.Name), Kind: "Job"}
 	money, first := moneyFor(r, s.Cost), s.Rows[0]
 	if s.Single {
-		v.Kind, v.About = "Run", []string{name(first.AppID), moment(r, first.Start), string(s.Rows[len(s.Rows)-1].Status)}
+		v.Kind, v.About = "Run", []string{name(first.AppID), moment(r, first.Start), status(s.Rows[len(s.Rows)-1].Status)}
 		v.Figures = costFigures(money, s.Cost, s.Saving, s.SavingUnknown, "")
 	} else {
 		v.About = []string{periodName(r)}
@@ -177,7 +177,7 @@ func (v *subject) addRun(r *report.Report, s *inspect.Subject) {
 	}
 	if !s.Single {
 		v.ShownID = name(run.Row.AppID)
-		v.Shown = fmt.Sprintf("%s · %s · %s · %s", v.ShownID, moment(r, run.Row.Start), run.Row.Status, m.of(run.Cost))
+		v.Shown = fmt.Sprintf("%s · %s · %s · %s", v.ShownID, moment(r, run.Row.Start), status(run.Row.Status), m.of(run.Cost))
 		if duration.Note = "of the run below"; run.Row.Split {
 			v.Shown += " within the period"
 		}

@@ -87,15 +87,21 @@ type step struct {
 func planOf(p *inspect.Plan, m money) *plan {
 	const deepest = 6
 	v := &plan{Name: name(p.Name), About: fmt.Sprintf("SQL execution %d took %s", p.QueryID, words.Time(p.Duration))}
-	if p.CallSite != "" {
+	if p.CallSite != "" && p.CallSite != p.Name {
 		v.About += ", from " + name(p.CallSite)
 	}
-	v.Note = "Rows flow upwards. The cost, in " + m.currency + ", is that of the step's whole stage. A blank was not measured, or is given above."
+	v.Note = "Rows flow upwards. The cost, in " + m.currency + ", is that of the step's whole stage, and is given once. Other blanks were not measured."
 	if p.LeftOut > 0 {
 		v.Note += " Left out: " + words.Count(p.LeftOut, "step") + "."
 	}
 	top := slices.MinFunc(p.Steps, func(a, b inspect.Step) int { return cmp.Compare(a.Depth, b.Depth) }).Depth
+	stagesOf := func(s inspect.Step) string {
+		return strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Stages), "[]"), " ", ", ")
+	}
 	priced := map[string]bool{}
+	if i := slices.IndexFunc(p.Steps, func(s inspect.Step) bool { return s.AtFault }); i >= 0 {
+		priced[stagesOf(p.Steps[i])] = true
+	}
 	for _, s := range p.Steps {
 		row := step{Depth: min(s.Depth-top, deepest), Branch: s.Branch, AtFault: s.AtFault, Name: name(s.Name)}
 		row.Detail = name(strings.TrimLeft(strings.TrimPrefix(sqlplan.Step(&s.Node), s.Name), ", "))
@@ -108,7 +114,7 @@ func planOf(p *inspect.Plan, m money) *plan {
 		if s.Bytes > 0 {
 			row.Bytes = words.Bytes(s.Bytes)
 		}
-		row.Stages = strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Stages), "[]"), " ", ", ")
+		row.Stages = stagesOf(s)
 		if s.Cost > 0 && (s.AtFault || !priced[row.Stages]) {
 			row.Cost, priced[row.Stages] = m.number(s.Cost), true
 		}

@@ -69,7 +69,7 @@ func whatIfOf(answer *inspect.Answer) *whatIf {
 		v.Settings = append(v.Settings, name(key+"="+w.Settings[key]))
 	}
 	for _, warning := range w.Warnings {
-		v.Warnings = append(v.Warnings, words.Capital(strings.TrimSuffix(report.Printable(warning), "."))+".")
+		v.Warnings = append(v.Warnings, report.Printable(warning))
 	}
 	if w.Rough {
 		v.Warnings = append(v.Warnings, phrase.Rough)
@@ -104,7 +104,7 @@ func (v *comparison) add(title, none string, lines []string) {
 func WriteComparison(w io.Writer, c *inspect.Comparison) error {
 	before, after, m := c.Before, c.After, moneyFor(c.Report, max(c.Before.Cost, c.After.Cost))
 	title := func(s inspect.Side) string {
-		return fmt.Sprintf("%s, %s, %s, %s", name(s.AppID), name(s.Job), moment(c.Report, s.Start), s.Status)
+		return fmt.Sprintf("%s, %s, %s, %s", name(s.AppID), name(s.Job), moment(c.Report, s.Start), status(s.Status))
 	}
 	v := &comparison{Before: title(before), After: title(after), Warnings: notesOf(c.Report, c.Warnings)}
 	input := shift{Label: "Input", Before: bytesOrUnknown(before.InputBytes), After: bytesOrUnknown(after.InputBytes)}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"sparkledger"
 	"sparkledger/internal/app/inspect"
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/words"
@@ -91,13 +92,17 @@ func periodName(r *report.Report) string {
 	return r.Period.Dates()
 }
 
+func status(s sparkledger.Status) string {
+	return ifElse(s == sparkledger.Unknown, "status unknown", string(s))
+}
+
 func settingChange(c report.Change) string {
 	return fmt.Sprintf("%s: %s → %s", name(c.Key), name(cmp.Or(c.Before, "not set")), name(cmp.Or(c.After, "not set")))
 }
 
 var partWords = map[inspect.PartKind]struct{ name, meaning string }{
 	inspect.Work:          {"Work", "tasks that ran once"},
-	inspect.Waiting:       {"Waiting", "empty slots, and starting up"},
+	inspect.Waiting:       {"Waiting", "slots without a task"},
 	inspect.Rework:        {"Rework", "tasks that failed or ran again"},
 	inspect.UnusedMemory:  {"Unused memory", "above the highest peak"},
 	inspect.Executors:     {"Executors", "how much was work is unknown"},

@@ -34,7 +34,7 @@ func (app *application) subject() *Subject {
 			})
 		}
 	}
-	s.sortActions()
+	s.conclude()
 	return s
 }
 
@@ -62,11 +62,13 @@ func jobSubject(r *report.Report, job *report.Job, rows []*report.Run, actions [
 			Lines: a.ConfLines(), Runs: a.Affected.Runs, Example: a.Example, Link: a.Link,
 		})
 	}
-	s.sortActions()
+	s.conclude()
 	return s
 }
 
-func (s *Subject) sortActions() {
+// conclude puts the actions in order. Where most rules could not look, to have found nothing says nothing.
+func (s *Subject) conclude() {
+	s.SavingUnknown = s.SavingUnknown || s.Saving == 0 && 2*len(s.NotAssessed) > len(rules.All())
 	closed := func(a *Action) int { return slices.Index([]report.State{report.Snoozed, report.Stopped}, a.State) }
 	slices.SortStableFunc(s.Actions, func(a, b *Action) int { return cmp.Or(closed(a)-closed(b), cmp.Compare(b.Saving, a.Saving)) })
 }
