@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,18 @@ from lab.cluster import LabError
 from lab.install import PROJECT
 
 
-def report_runs(folder: Path, *, yarn: bool = True) -> list[Any]:
-    """The runs of report --json, from a database that holds this recording alone."""
-    with tempfile.TemporaryDirectory() as work, recording.replayed(folder) as url:
-        sources = ["--yarn", url] if yarn else []
-        _call("crawl", work, "--rate", "100", *sources, str(folder / "logs"))
-        return list(json.loads(_call("report", work, "--all", "--json"))["runs"])
+def report(folders: Sequence[Path], *arguments: str, yarn: bool = True) -> Any:
+    """What report --json says, from a database that holds these recordings alone."""
+    with tempfile.TemporaryDirectory() as work:
+        for folder in folders:
+            with recording.replayed(folder) as url:
+                sources = ["--yarn", url] if yarn else []
+                _call("crawl", work, "--rate", "100", *sources, str(folder / "logs"))
+        return json.loads(_call("report", work, "--json", *arguments))
+
+
+def report_runs(*folders: Path, yarn: bool = True) -> list[Any]:
+    return list(report(folders, "--all", yarn=yarn)["runs"])
 
 
 def _call(program: str, work: str, *arguments: str) -> bytes:

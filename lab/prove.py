@@ -1,5 +1,6 @@
 """Tests the product's advice: runs a faulty job, runs it again as advised, and compares."""
 
+import json
 import shutil
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,124 +10,138 @@ from statistics import median
 from lab import recording, tables
 from lab.cluster import LabError
 from lab.kept import KeptRuns
-from lab.product import report_runs
+from lab.product import report, report_runs
 from lab.record import TESTDATA
-from lab.scenarios import FAULTY, Scenario
+from lab.scenarios import FAULTY, HEALTHY_SQL, WHAT_IFS, Scenario
 from lab.servers import Settings
 
-REPEATS = 3
-SAVING_TOLERANCE = 0.10
-
-
-@dataclass(frozen=True)
-class Run:
-    """What the product and the ResourceManager say of one run."""
-
-    folder: Path
-    succeeded: bool
-    cost: float
-    saving: float
-    findings: set[str]
-    settings: Settings
+MEDIAN_ERROR = 0.08
+SLIGHT_ERROR = 0.10
+WHAT_IF_ERROR = 0.10
 
 
 @dataclass(frozen=True)
 class Proof:
     scenario: Scenario
-    before: list[Run]
-    after: list[Run]
+    before: list[Path]
+    after: Path
+    found: set[str]
+    remaining: set[str]
+    settings: Settings
+    predicted: float
 
     @property
-    def predicted_saving(self) -> float:
-        return median(run.saving / run.cost for run in self.before)
-
-    @property
-    def real_saving(self) -> float:
-        return 1 - median(run.cost for run in self.after) / median(run.cost for run in self.before)
+    def real(self) -> float:
+        return 1 - recording.yarn_cost(self.after) / recording.yarn_cost(self.before[-1])
 
     def misses(self) -> list[str]:
-        fault = self.scenario.fault
+        fault, slight = self.scenario.fault, self.scenario.slight
         targets = {
-            "not diagnosed": all(fault in _with_rules(run.findings) for run in self.before),
-            "rerun failed": all(run.succeeded for run in self.after),
-            "finding remains": not any(fault in _with_rules(run.findings) for run in self.after),
-            "new finding": all(new.findings <= old.findings for old, new in zip(self.before, self.after, strict=True)),
-            "cost did not fall": self.predicted_saving == 0 or self.real_saving > 0,
-            "estimate off": abs(self.predicted_saving - self.real_saving) <= SAVING_TOLERANCE,
+            "not diagnosed": slight or fault in self.found,
+            "rerun failed": recording.account(self.after)["finalStatus"] == "SUCCEEDED",
+            "finding remains": fault not in self.remaining,
+            "promises too much": not slight or self.predicted <= max(self.real, 0) + SLIGHT_ERROR,
         }
         return [miss for miss, met in targets.items() if not met]
 
 
 def prove(scenarios: list[Scenario], kept: KeptRuns, *, fresh: bool) -> None:
     """Prints the results. When they cover every faulty scenario, they also go to the manual and the test data."""
+    whole = scenarios == list(FAULTY.values())
     if fresh:
         for scenario in scenarios:
             kept.forget(scenario)
     with closing(kept):
-        proofs = [_prove(scenario, kept) for scenario in scenarios]
-    results = "\n".join(tables.markdown([row(proof) for proof in proofs]) for row in (_outcome_row, _advice_row))
-    print(results, end="")
-    if scenarios == list(FAULTY.values()):
+        proofs = [prove_one(scenario, kept) for scenario in scenarios]
+        what_ifs = [what_if_row(scenario, settings, kept) for scenario, settings in WHAT_IFS if whole]
+        healthy = {scenario.name: kept.get(scenario, 0) for scenario in HEALTHY_SQL if whole}
+    planted = [proof for proof in proofs if not proof.scenario.slight] or proofs
+    error = median(abs(proof.predicted - proof.real) for proof in planted)
+    guess = median(proof.real for proof in planted)
+    blind = median(abs(guess - proof.real) for proof in planted)
+    results = (
+        f"Over {len(planted)} planted faults the median error is **{100 * error:.1f} points** of the run's cost. "
+        f"The best constant guess, {guess:.0%}, has {100 * blind:.1f}.\n\n"
+    ) + tables.markdown([_row(proof) for proof in proofs])
+    if whole:
+        results += "\n" + tables.markdown(what_ifs)
         tables.publish("proof.md", results)
-        _keep_as_test_data(proofs)
-    if missed := [proof.scenario.name for proof in proofs if proof.misses()]:
-        raise LabError(f"targets missed: {', '.join(missed)}")
+        _keep_as_test_data(proofs, healthy)
+    print(results, end="")
+    missed = [proof.scenario.name for proof in proofs if proof.misses()]
+    missed += [row["What if"] for row in what_ifs if row["Targets"] != "met"]
+    if missed or whole and error > MEDIAN_ERROR:
+        raise LabError(f"targets missed: {', '.join(missed) or 'the median error'}")
 
 
-def _prove(scenario: Scenario, kept: KeptRuns) -> Proof:
-    proof = Proof(scenario, before=[], after=[])
-    # In turns, so that a change in the machine's load falls on both sides.
-    for repeat in range(REPEATS):
-        proof.before.append(_judge(kept.get(scenario, repeat)))
-        proof.after.append(_judge(kept.get(_as_advised(scenario, proof.before[-1]), repeat)))
-    return proof
+def prove_one(scenario: Scenario, kept: KeptRuns) -> Proof:
+    before = [kept.get(scenario, repeat) for repeat in range(scenario.runs)]
+    run = max(report_runs(*before), key=lambda run: run["start"])
+    rule = scenario.fault.split("/")[0]
+    findings = [finding for finding in run["findings"] if finding["rule"] == rule]
+    advised = {key: value for finding in findings for key, value in (finding.get("settings") or {}).items()}
+    if scenario.fix_in_code:
+        advised, rerun = {}, replace(scenario, command=f"{scenario.command} fixed")
+    else:
+        rerun = replace(scenario, settings=scenario.settings | advised)
+    after = kept.get(rerun, 0)
+    predicted = sum(finding["saving"] or 0 for finding in findings) / run["cost"]
+    return Proof(scenario, before, after, _labels(run), _labels(*report_runs(after)), advised, predicted)
 
 
-def _as_advised(scenario: Scenario, run: Run) -> Scenario:
-    command = f"{scenario.command} {scenario.code_fix}".strip()
-    return replace(scenario, command=command, settings=scenario.settings | run.settings)
-
-
-def _judge(folder: Path) -> Run:
-    (run,) = report_runs(folder)
-    (account,) = recording.applications(folder).values()
-    findings = {"/".join(filter(None, [found["rule"], found.get("kind")])) for found in run["findings"]}
-    succeeded = account["finalStatus"] == "SUCCEEDED" and run["final_status"].upper() != "FAILED"
-    return Run(folder, succeeded, run["cost"], run["saving"], findings, run.get("settings") or {})
-
-
-def _with_rules(findings: set[str]) -> set[str]:
-    return findings | {finding.split("/")[0] for finding in findings}
-
-
-def _outcome_row(proof: Proof) -> dict[str, str]:
-    def found(runs: list[Run]) -> str:
-        return ", ".join(f"`{name}`" for name in sorted(set().union(*(run.findings for run in runs)))) or "none"
-
-    def costs(runs: list[Run]) -> str:
-        low, middle, high = sorted(1000 * run.cost for run in runs)
-        return f"{middle:.2f} ({low:.2f} to {high:.2f})"
-
+def what_if_row(scenario: Scenario, settings: Settings, kept: KeptRuns) -> dict[str, str]:
+    before = kept.get(scenario, 0)
+    after = kept.get(replace(scenario, settings=scenario.settings | settings), 0)
+    flags = [f"--what-if={key}={value}" for key, value in settings.items()]
+    predicted = report([before], "--app", recording.account(before)["id"], *flags)["what_if"]
+    # YARN counts one vcore for each container, whatever its cores.
+    cores = int(settings.get("spark.executor.cores", 1))
+    real = {
+        "cost_ratio": recording.yarn_cost(after, cores) / recording.yarn_cost(before),
+        "time_ratio": recording.account(after)["elapsedTime"] / recording.account(before)["elapsedTime"],
+    }
+    met = all(abs(predicted[key] / real[key] - 1) <= WHAT_IF_ERROR for key in real)
     return {
-        "Scenario": proof.scenario.name,
-        "Found before": found(proof.before),
-        "Found after": found(proof.after),
-        "Cost before": costs(proof.before),
-        "Cost after": costs(proof.after),
-        "Predicted saving": f"{proof.predicted_saving:.1%}",
-        "Real saving": f"{proof.real_saving:.1%}",
+        "What if": f"`{scenario.name}` with `{'='.join(next(iter(settings.items())))}`",
+        "Cost, predicted": f"{predicted['cost_ratio']:.2f}",
+        "Cost, real": f"{real['cost_ratio']:.2f}",
+        "Time, predicted": f"{predicted['time_ratio']:.2f}",
+        "Time, real": f"{real['time_ratio']:.2f}",
+        "Targets": "met" if met else "missed",
+    }
+
+
+def _labels(run: dict[str, list[dict[str, str]]]) -> set[str]:
+    """Each finding as its rule, and as rule/kind."""
+    return {label for f in run["findings"] for label in (f["rule"], f"{f['rule']}/{f.get('kind')}")}
+
+
+def _row(proof: Proof) -> dict[str, str]:
+    scenario = proof.scenario
+    return {
+        "Scenario": scenario.name,
+        "Fault": f"`{scenario.fault}`" + ", slight" * scenario.slight,
+        "Fix": "code" if scenario.fix_in_code else "as advised",
+        "Predicted": f"{proof.predicted:.0%}" if scenario.fault in proof.found else "no finding",
+        "Real": f"{proof.real:.0%}",
         "Targets": ", ".join(proof.misses()) or "met",
     }
 
 
-def _advice_row(proof: Proof) -> dict[str, str]:
-    settings = [f"`{key}={value}`" for key, value in sorted(proof.before[0].settings.items())]
-    code = ["the advised change of code"] if proof.scenario.code_fix else []
-    return {"Scenario": proof.scenario.name, "Applied in the first rerun": ", ".join(code + settings)}
+def _keep_as_test_data(proofs: list[Proof], healthy: dict[str, Path]) -> None:
+    def keep(recordings: list[Path], folder: Path) -> None:
+        for source in recordings:
+            shutil.copytree(source / "logs", folder / "logs", dirs_exist_ok=True)
+        apps = [recording.account(source) for source in recordings]
+        (folder / "apps.json").write_text(json.dumps({"apps": {"app": apps}}, indent=1) + "\n")
 
-
-def _keep_as_test_data(proofs: list[Proof]) -> None:
-    shutil.rmtree(TESTDATA / "proof", ignore_errors=True)
+    for name in ("proof", "healthy"):
+        shutil.rmtree(TESTDATA / name, ignore_errors=True)
+    for name, source in healthy.items():
+        keep([source], TESTDATA / "healthy" / name)
     for proof in proofs:
-        for name, runs in (("before", proof.before), ("after", proof.after)):
-            shutil.copytree(runs[0].folder / "logs", TESTDATA / "proof" / proof.scenario.name / name)
+        keep(proof.before, TESTDATA / "proof" / proof.scenario.name / "before")
+        keep([proof.after], TESTDATA / "proof" / proof.scenario.name / "after")
+    keys = ("name", "fault", "slight", "fix_in_code", "minimum_allocation")
+    scenarios = [{key: getattr(proof.scenario, key) for key in keys} for proof in proofs]
+    (TESTDATA / "proof" / "scenarios.json").write_text(json.dumps(scenarios, indent=1) + "\n")

@@ -43,6 +43,20 @@ def applications(folder: Path) -> dict[str, Any]:
     return {app["id"]: app for app in json.loads((folder / "apps.json").read_text())["apps"]["app"]}
 
 
+def account(folder: Path) -> Any:
+    """The account of a recording's only application."""
+    (only,) = applications(folder).values()
+    return only
+
+
+def yarn_cost(folder: Path, executor_cores: int = 1) -> float:
+    """An application's cost by the ResourceManager's figures alone, at 0.05 a core-hour and 0.005 a GiB-hour."""
+    app = account(folder)
+    master = app["elapsedTime"] / 1000
+    core_seconds = app["vcoreSeconds"] + (executor_cores - 1) * (app["vcoreSeconds"] - master)
+    return float(core_seconds * 0.05 + app["memorySeconds"] / 1024 * 0.005) / 3600
+
+
 @contextmanager
 def replayed(folder: Path) -> Iterator[str]:
     """Serves a recording's replies on loopback, and gives the URL."""

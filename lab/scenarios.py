@@ -1,6 +1,6 @@
 """The runs that the lab can make: a job from lab/jobs, and how it is submitted."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any
 
@@ -25,6 +25,8 @@ class Scenario:
     """The rerun passes "fixed" to the job, in place of taking the advised settings."""
     slight: bool = False
     """The job has the fault's pattern, but the fix saves next to nothing."""
+    runs: int = 1
+    """How many runs the advice needs: a heap is not cut after one."""
     jars: tuple[str, ...] = ()
     measures_memory: bool = True
     """The run logs more than Spark does by default."""
@@ -41,6 +43,8 @@ DYNAMIC_ALLOCATION = {
 }
 ETL_QUEUE = {"spark.yarn.queue": "etl", "spark.yarn.tags": "team:finance,nightly"}
 
+_ROUNDED: dict[str, Any] = {"minimum_allocation": 4096, "fault": "rounding/step-below", "runs": 3}
+
 _ALL = [
     Scenario("healthy-client", "steady.py 120 250"),
     Scenario("healthy-cluster", "steady.py 120 250", CLUSTER_MODE | ETL_QUEUE, spark="3.5.5", user="finance_etl"),
@@ -53,7 +57,7 @@ _ALL = [
     Scenario("python-kill", "python_models.py 12", fault="overhead/python"),
     Scenario("off-heap-kill", "jvm_tables.py native_index 320", spark="3.5.5", fault="overhead/undersized"),
     Scenario("heap-fault", "jvm_tables.py lookup_table 220", {"spark.executor.maxNumFailures": "20"}, fault="heap-oom"),
-    Scenario("rounding", "steady.py 20 2000", {"spark.executor.memory": "4g"}, minimum_allocation=4096),
+    Scenario("rounding", "steady.py 20 2000", {"spark.executor.memory": "4g"}, **_ROUNDED),
 ]
 
 
@@ -102,10 +106,7 @@ _ALL += [
     ),
     _in_settings("sort_items", "spill", {"spark.executor.memory": "640m", "spark.sql.shuffle.partitions": "2"}),
     _in_settings("wait_for_approval", "idle/waiting", {}),
-    _in_settings("flag_revenue", "oversized", {"spark.executor.memory": "8g"}, measures_memory=True),
-    _in_settings(
-        "flag_revenue", "rounding", {"spark.executor.memory": "4g"}, name="rounded-revenue", minimum_allocation=4096
-    ),
+    _in_settings("priority_revenue", "oversized", {"spark.executor.memory": "8g"}, measures_memory=True, runs=3),
 ]
 _ALL += [
     _computing("slight", job, fault, spark, slight=True)
@@ -140,10 +141,15 @@ HEALTHY_SQL = [
 ]
 
 ENRICH = Scenario("enrich", "enrich.py", spark="3.5.5", measures_memory=False)
-ENRICH_WITH_PAUSE = replace(
-    ENRICH, name="enrich-pause", command="enrich.py pause", settings={"spark.executor.instances": "4"}
-)
-_ALL += [*HEALTHY_SQL, ENRICH, ENRICH_WITH_PAUSE]
+_ALL += [*HEALTHY_SQL, ENRICH]
 
 SCENARIOS = {scenario.name: scenario for scenario in _ALL}
 FAULTY = {scenario.name: scenario for scenario in _ALL if scenario.fault}
+
+RELEASE_AFTER_A_MINUTE = {
+    "spark.dynamicAllocation.enabled": "true",
+    "spark.dynamicAllocation.maxExecutors": "2",
+    "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+    "spark.dynamicAllocation.shuffleTracking.timeout": "60s",
+}
+WHAT_IFS = [(ENRICH, {"spark.executor.cores": "2"}), (SCENARIOS["wait-for-approval"], RELEASE_AFTER_A_MINUTE)]

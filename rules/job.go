@@ -108,6 +108,9 @@ func (j *Job) advise(f Finding) {
 	if i < 0 {
 		i, j.advice = len(j.advice), append(j.advice, advised{f.Rule, tuning.Settings{}})
 	}
+	// A copy of the Job keeps the advice that it had.
+	j.advice = slices.Clone(j.advice)
+	j.advice[i].settings = maps.Clone(j.advice[i].settings)
 	sparkconf.Merge(j.advice[i].settings, f.Settings)
 }
 

@@ -3,18 +3,22 @@ package eventlog
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
 	"sparkledger"
 	"sparkledger/internal/base/expect"
 	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/meter"
 )
 
 // repeating reads its text over and over.
@@ -51,7 +55,7 @@ const planEvent = `{"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLE
 func TestALongLineThatIsNotNeededIsNotHeld(t *testing.T) {
 	end := &script{}
 	end.event("ApplicationEnd", object{"Timestamp": epoch})
-	log := streamedLog(1<<30, newScript(), strings.NewReader(planEvent), filler(200<<20), strings.NewReader("\"}\n"), end)
+	log := streamedLog(1<<30, newScript(), strings.NewReader(`{"Event":"Custom","text":"`), filler(200<<20), strings.NewReader("\"}\n"), end)
 	allocated := allocatedBy(func() {
 		run, err := log.Read(t.Context(), Options{})
 		expect.NoError(t, err)
@@ -127,12 +131,16 @@ func TestAZipWithTooManyMembers(t *testing.T) {
 	}
 }
 
-func TestTooManyExecutors(t *testing.T) {
+func TestPastTheExecutorLimitTheCostStaysWhole(t *testing.T) {
 	s := newScript()
-	for i := range maxExecutors {
-		s.WriteString(`{"Event":"SparkListenerExecutorAdded","Executor ID":"e` + strconv.Itoa(i) + "\"}\n")
+	for i := range int64(maxExecutors) {
+		fmt.Fprintf(s, `{"Event":"SparkListenerExecutorAdded","Executor ID":"e%d","Timestamp":%d,"Executor Info":{"Total Cores":2}}`+"\n", i, epoch+i*1000)
+		fmt.Fprintf(s, `{"Event":"SparkListenerExecutorRemoved","Executor ID":"e%d","Timestamp":%d}`+"\n", i, epoch+i*1000+500)
 	}
-	refused(t, logOf("log", s.Bytes()), Options{}, "over 100000 executors")
+	run := s.end(t, maxExecutors*1000)
+	held := meter.Sum(meter.Holds(run, run.Size(sparkledger.Cluster{})), meter.AllTime, meter.Executor)
+	// Two executors are held throughout, and each of the rest for half a second.
+	expect.Equal(t, []any{len(run.Executors), run.ExecutorCount(), math.Round(held.CoreSeconds)}, []any{maxExecutors, maxExecutors + 2, 2 * 2.5 * maxExecutors})
 }
 
 func TestEndlessRubbishStopsTheReading(t *testing.T) {
@@ -148,6 +156,7 @@ func TestPastTheStageLimitTheCostStaysWhole(t *testing.T) {
 	}
 	s.task(madeTask{stage: maxStages, executor: "1", end: 5000})
 	run := s.end(t, 5000)
-	expect.Equal(t, []any{len(run.Stages), run.Gaps, coreSeconds(run), len(run.Executors[0].Idle)},
-		[]any{maxStages, []sparkledger.Gap{sparkledger.GapCaches, sparkledger.GapStages}, 20.0, 0})
+	fold := run.Stages[len(run.Stages)-1]
+	expect.Equal(t, []any{len(run.Stages), fold.Folded, fold.TaskTime, coreSeconds(run), len(run.Executors[0].Idle)},
+		[]any{maxStages + 1, 1, 5 * time.Second, 20.0, 0})
 }

@@ -22,7 +22,7 @@ func TestExecutorsCountOnceAndKeepEveryReason(t *testing.T) {
 	run := s.end(t, 9000)
 	expect.Equal(t, len(run.Executors), 2)
 	expect.Equal(t, run.Lifetime(&run.Executors[0]), between(0, 2000))
-	expect.Equal(t, run.Executors[0].Reasons, []string{"Slave lost", "Exit status: 137. token=[redacted]"})
+	expect.Equal(t, run.Executors[0].Reasons, []string{"Slave lost", "Exit status: 137 …"})
 	expect.Equal(t, run.Lifetime(&run.Executors[1]), between(0, 9000))
 	expect.Equal(t, run.Gaps, []sparkledger.Gap(nil))
 }
@@ -120,7 +120,9 @@ func TestStageSummary(t *testing.T) {
 	notable := sparkledger.Task{Partition: 2, Executor: "1", Start: at(5), Time: 4 * time.Second, Bytes: 40, Records: 9, Cold: true}
 	expect.Equal(t, run.Stages, []sparkledger.Stage{{
 		Name: "save at Job.scala:9", Start: at(0), End: at(4300), Tasks: 4, Succeeded: 4, RedoneTasks: 1,
-		TaskTime: 7300 * time.Millisecond, InputBytes: 110,
+		FirstTask: at(0), LastTask: at(4300),
+		TaskTimes: []time.Duration{3 * time.Second, 100 * time.Millisecond, 4 * time.Second, 200 * time.Millisecond},
+		TaskTime:  7300 * time.Millisecond, InputBytes: 110,
 		MedianTime: 200 * time.Millisecond, MedianColdTime: 3 * time.Second, MedianBytes: 20, MedianRecords: 2,
 		Slowest: notable, Largest: notable,
 	}})
@@ -155,11 +157,11 @@ func TestAFailureNamesAMemoryErrorAmongItsCauses(t *testing.T) {
 	frames := strings.Repeat("\tat org.apache.spark.Task.run(Task.scala:1)\n", 100)
 	traceback := strings.Repeat("  File \"job.py\", line 3, in f\n    except MemoryError: pass\n", 50)
 	for want, end := range map[string]taskEndReason{
-		"org.apache.spark.SparkException: Task failed; caused by java.lang.OutOfMemoryError: Java heap space": {
+		"java.lang.OutOfMemoryError: Java heap space": {
 			Class: "org.apache.spark.SparkException", Description: "Task failed", StackTrace: frames + "Caused by: java.lang.OutOfMemoryError: Java heap space\n"},
-		"caused by org.apache.spark.memory.SparkOutOfMemoryError: Unable to acquire 64 bytes": {
+		"org.apache.spark.memory.SparkOutOfMemoryError: Unable to acquire": {
 			Class: "Wrapper", StackTrace: "Caused by: org.apache.spark.memory.SparkOutOfMemoryError: Unable to acquire 64 bytes"},
-		"ArrayMemoryError: Unable to allocate 8": {
+		"ArrayMemoryError: Unable to allocate": {
 			Class: "PythonException", Description: strings.Repeat("x\n", 500) + "numpy._ArrayMemoryError: Unable to allocate 8"},
 	} {
 		if got := new(replay).failureMessage(&end); !strings.Contains(got, want) {

@@ -68,5 +68,5 @@ func TestNoSecretReachesARun(t *testing.T) {
 	s.event("StageCompleted", object{"Stage Info": stage})
 	text, err := json.Marshal(s.end(t, 1000))
 	expect.NoError(t, err)
-	expect.Equal(t, []int{strings.Count(string(text), "hunter2"), strings.Count(string(text), "[redacted]")}, []int{0, 9})
+	expect.Equal(t, []int{strings.Count(string(text), "hunter2"), strings.Count(string(text), "[redacted]")}, []int{0, 4})
 }

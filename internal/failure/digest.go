@@ -21,7 +21,7 @@ var known = sync.OnceValue(func() *regexp.Regexp {
 	for _, phrase := range allPhrases {
 		patterns = append(patterns, regexp.QuoteMeta(phrase))
 	}
-	patterns = append(patterns, `\b(?:[a-z][a-z0-9]*\.)*(?:[A-Z][A-Za-z0-9]*[.$]?)?(?:Exception|Error)\b`, `\[[A-Z]{2,}(?:[_.][A-Z]+)+\]`)
+	patterns = append(patterns, `\b(?:[a-z][a-z0-9]*\.)*(?:_?[A-Z][A-Za-z0-9]*[.$]?)?(?:Exception|Error)\b`, `\[[A-Z]{2,}(?:[_.][A-Z]+)+\]`)
 	expression := regexp.MustCompile(strings.Join(patterns, "|"))
 	expression.Longest()
 	return expression

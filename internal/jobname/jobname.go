@@ -35,6 +35,9 @@ var (
 	spelledMoment = regexp.MustCompile(`(?i)\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?` +
 		named + ` +\d\d?,? (?:\d\d:\d\d:\d\d [a-z]+ )?` + year)
 
+	// airflowRun is how a run was started, which comes before its time.
+	airflowRun = regexp.MustCompile(`(?:scheduled|manual|backfill|(?:dataset|asset)_triggered)__(?:` + date + `T[\d:.+]+(?:_\w{8}\b)?)?`)
+
 	counter = regexp.MustCompile(`(?i)#\d+|(^|[^a-z0-9])(?:run|attempt|try|retry|build|batch|session)[-_ =#]?(?:id[-_ =]?)?\d+([^a-z0-9]|$)`)
 	word    = regexp.MustCompile(`[\pL\pN]+`)
 	// hole is a removed part with the separators and any brackets around it.
@@ -54,6 +57,9 @@ func Strip(name string) string {
 	name = strings.TrimSpace(name)
 	if !strings.ContainsAny(name, digits) {
 		return name
+	}
+	if strings.Contains(name, "__") {
+		name = airflowRun.ReplaceAllString(name, removed)
 	}
 	// A report strips every name of a quarter, and most have only one date. So a
 	// step is skipped once no digit is left, or where a cheap test rules it out.
@@ -127,6 +133,7 @@ var genericNames = map[string]bool{
 	"sparkr": true, "sparklyr": true, "spark": true, "sparksql": true, "spark-sql": true, "databricks shell": true,
 	"zeppelin": true, "livy": true, "hive": true, "hive on spark": true, "main.py": true, "app.py": true,
 	"job.py": true, "__main__.py": true, "ipykernel_launcher.py": true, "spark connect server": true,
+	"arrow-spark": true,
 }
 
 // Generic reports whether a stripped name says nothing about the work done.

@@ -2,6 +2,7 @@ package jobname_test
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ func TestStripRemovesWhatChangesFromRunToRun(t *testing.T) {
 		"load_2026-12-14_customers":                     "load_customers",
 		"backfill 2026-12-01 2026-12-14":                "backfill",
 		"etl_v2_2026-12-14":                             "etl_v2",
-		"dag.task.scheduled__2026-12-14T02:00:00+00:00": "dag.task.scheduled",
+		"dag.task.scheduled__2026-12-14T02:00:00+00:00": "dag.task",
 		"export (14/12/2026)":                           "export",
 		"export [14 Dec 2026]":                          "export",
 		"close_2026-12":                                 "close",
@@ -82,5 +83,27 @@ func TestGenericNames(t *testing.T) {
 func BenchmarkStrip(b *testing.B) {
 	for b.Loop() {
 		jobname.Strip("sessionise_clicks_2026-12-14T02:00:00")
+	}
+}
+
+func TestRandomSuffixesGoAndWordsStay(t *testing.T) {
+	for _, word := range strings.Fields(`customer payments invoices products accounts sessions features training pipeline backfill
+		snapshot validate vouchers workflow checkout shipping forecast supplier exporter region01 markets2 platform activity mappings`) {
+		if got := jobname.WithoutRandomSuffix("load-" + word); got != "load-"+word {
+			t.Errorf("load-%s became %s", word, got)
+		}
+	}
+	random, kept := rand.New(rand.NewPCG(1, 2)), 0
+	for range 10_000 {
+		name := []byte("load-")
+		for range 8 {
+			name = append(name, "abcdefghijklmnopqrstuvwxyz0123456789"[random.IntN(36)])
+		}
+		if jobname.WithoutRandomSuffix(string(name)) != "load" {
+			kept++
+		}
+	}
+	if kept > 50 {
+		t.Errorf("%d of 10,000 random suffixes pass for words", kept)
 	}
 }

@@ -35,6 +35,10 @@ def segments_then_revenue() -> None:
         save(customers.groupBy(column).count(), f"segments/{column}")
     if fixed:
         customers.unpersist()
+    priority_revenue()
+
+
+def priority_revenue() -> None:
     save(ordered_items().groupBy("o_orderpriority").agg(revenue()), "priority_revenue")
 
 
@@ -50,7 +54,7 @@ def flag_revenue() -> None:
 def wait_for_approval() -> None:
     """The driver waits for another system between two queries."""
     flag_revenue()
-    time.sleep(200)
+    time.sleep(150)
     flag_revenue()
 
 

@@ -20,6 +20,12 @@ func TestAPropertyBeatsAPatternWhichBeatsTheName(t *testing.T) {
 		{config.Traits{Name: "orders_2026-12-14", User: "ann"}, "orders", false},
 		{config.Traits{Name: "Spark shell", User: "ann"}, "Spark shell (ann)", true},
 		{config.Traits{Name: "notebook-20261214", User: "bo"}, "notebook (bo)", true},
+		{config.Traits{Name: "dag.load.manual__2026-12-15T08:13:22.123456+00:00"}, "dag.load", false},
+		{config.Traits{Name: "arrow-spark", User: "airflow"}, "arrow-spark (airflow)", true},
+		{config.Traits{Name: "arrow-spark", Settings: sparkledger.Settings{"spark.openlineage.parentJobName": "billing.extract"}}, "billing.extract", false},
+		{config.Traits{Name: "load-orders-hpbhprii", Settings: sparkledger.Settings{"spark.master": "k8s://c"}}, "load-orders", false},
+		{config.Traits{Name: "load-orders-hpbhprii"}, "load-orders-hpbhprii", false},
+		{config.Traits{Name: "nightly", Labels: map[string]string{"oozie_action": "clean"}}, "nightly.clean", false},
 		{config.Traits{Name: "2026-12-14"}, "unnamed (unknown user)", true},
 	} {
 		if job, adHoc := c.JobOf(&want.app); job != want.job || adHoc != want.adHoc {

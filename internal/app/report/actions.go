@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"sparkledger/internal/app/config"
 	"sparkledger/internal/period"
+	"sparkledger/internal/sparkconf"
 )
 
 const (
@@ -25,7 +27,7 @@ func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string
 	}
 	for _, rule := range allRules {
 		action := &Action{Job: job, Rule: rule.Name, Title: rule.Title, State: Open, PerYear: perYear}
-		action.Snooze = l.config.SnoozeAt(job.Team, job.Name, rule.Name, earlier(l.periods[l.current].End.Add(-1), l.now))
+		action.Snooze = l.snoozeOf(job, rule.Name)
 		switch {
 		case job.fix != nil && slices.Contains(job.fix.Rules, rule.Name):
 			action.State = Stopped
@@ -43,12 +45,43 @@ func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string
 	}
 }
 
+// snoozeOf also finds the snooze of a symptom that now falls under the rule.
+func (l *Ledger) snoozeOf(job *Job, rule string) *config.Snooze {
+	if len(l.config.Snoozes) == 0 {
+		return nil
+	}
+	names := []string{rule}
+	for _, run := range job.runs {
+		for i := range run.Findings {
+			if f := &run.Findings[i]; f.Rule == rule {
+				names = union(names, f.Explains)
+			}
+		}
+	}
+	for _, name := range names {
+		if snooze := l.config.SnoozeAt(job.Team, job.Name, name, earlier(l.periods[l.current].End.Add(-1), l.now)); snooze != nil {
+			return snooze
+		}
+	}
+	return nil
+}
+
+func union(list, more []string) []string {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
+	}
+	return list
+}
+
 // collect adds up the action's findings, and reports whether there are any. Its
 // example is the most expensive of those whose own advice gives the job's settings, so
 // that the words and the lines to paste agree.
 func (a *Action) collect(merged map[string]string) bool {
 	var bestAgrees bool
 	var bestSaving float64
+	var prerequisites []string
 	settings := valuesFor(a.advised(), merged)
 	for _, run := range a.Job.runs {
 		affected := false
@@ -62,6 +95,7 @@ func (a *Action) collect(merged map[string]string) bool {
 				continue
 			}
 			finding.State, affected = a.State, true
+			prerequisites = union(prerequisites, finding.Prerequisites)
 			a.Saving.add(run.Usage.times(finding.Share)...)
 			agrees := maps.Equal(finding.Settings, settings)
 			saving := finding.Share * run.Cost()
@@ -82,7 +116,16 @@ func (a *Action) collect(merged map[string]string) bool {
 	case a.Job.AdHoc || a.State == Stopped:
 		a.Settings = a.Finding.Settings
 	case !bestAgrees:
-		a.Finding.Advice += " The settings also cover the job's other runs."
+		a.Finding.Prerequisites = prerequisites
+		var further []string
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			if settings[key] != a.Finding.Settings[key] {
+				further = append(further, key+"="+settings[key])
+			}
+		}
+		if len(further) > 0 {
+			a.Finding.Advice += " The job's other runs need " + strings.Join(further, ", ") + ", so the settings have that."
+		}
 	}
 	return true
 }
@@ -100,10 +143,11 @@ func (a *Action) advised() map[string]string {
 	return settings
 }
 
-// valuesFor gives a finding's keys the values that were merged for the job.
+// valuesFor gives a finding's keys the values that were merged for the job. A key that
+// the merge refused is left out.
 func valuesFor(own, merged map[string]string) map[string]string {
-	values := maps.Clone(own)
-	for key := range values {
+	values := map[string]string{}
+	for key := range own {
 		if value, ok := merged[key]; ok {
 			values[key] = value
 		}
@@ -152,22 +196,7 @@ func heldFor(job *Job) time.Duration {
 }
 
 // ConfLines are the action's settings as arguments of spark-submit.
-func (a *Action) ConfLines() []string { return confLines(a.Settings) }
-
-func confLines(settings map[string]string) []string {
-	var lines []string
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		lines = append(lines, "--conf "+shellWord(key+"="+settings[key]))
-	}
-	return lines
-}
-
-func shellWord(word string) string {
-	if !strings.ContainsAny(word, " \t\n\"'`$&|;<>()*?[]{}\\!#~") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
+func (a *Action) ConfLines() []string { return sparkconf.Arguments(a.Settings) }
 
 // SavingOf adds up the savings of some actions.
 func SavingOf(actions []*Action) (saving Usage) {

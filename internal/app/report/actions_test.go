@@ -62,7 +62,43 @@ func TestAnActionsSettingsCoverEachKindOfItsFindings(t *testing.T) {
 	python := rt.Set("spark.yarn.isPython", "true")
 	f.Daily("enrich", "a", 0, 0, 1, python, ended(killed), func(run *sparkledger.Run) { run.Stages[0].Python = true })
 	f.Daily("enrich", "a", 1, 1, 9, python, ended(killed))
-	wantText(t, f.Report("").Actions[0].ConfLines(), "[--conf spark.executor.memoryOverhead=2g --conf spark.executor.pyspark.memory=2560m]")
+	wantText(t, f.Report("").Actions[0].ConfLines(), "[--conf spark.executor.memoryOverhead=3g]")
+}
+
+func TestKeysWithAFlagOfTheirOwnAreGivenByIt(t *testing.T) {
+	action := report.Action{Settings: map[string]string{"spark.executor.memory": "4g", "spark.executor.instances": "3", "spark.speculation": "true"}}
+	wantText(t, action.ConfLines(), "[--num-executors 3 --executor-memory 4g --conf spark.speculation=true]")
+}
+
+// inOneTask makes the run's stage one task that spills. A plan shows why, if it has one.
+func inOneTask(plan ...sparkledger.Node) rt.Change {
+	return func(run *sparkledger.Run) {
+		s := &run.Stages[0]
+		s.SQL, s.Tasks, s.Succeeded, s.DiskSpillBytes, s.MemorySpillBytes = true, 2, 2, 1<<40, 1<<40
+		s.MedianTime, s.TaskTime = s.Span().Duration(), 2*s.Span().Duration()
+		run.Decoder, run.Queries = 2, []sparkledger.Query{{Label: "export", Span: run.Span(), Plan: plan}}
+	}
+}
+
+var coalesced = inOneTask(sparkledger.Node{Kind: sparkledger.NodeCoalesce, Parent: -1, Stages: []int{0}})
+
+func TestASymptomThatNowFallsUnderItsCauseIsNotFixedAndStaysSnoozed(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("export", "a", -8, -1, 1, inOneTask())
+	f.Daily("export", "a", 0, 6, 1, coalesced)
+	r := f.Report(`snooze = [{job = "export", rule = "spill", reason = "rewrite", until = 2099-01-01}]`)
+	if wantText(t, labels(r.Snoozed), "[export:parallelism]"); len(r.Fixed) > 0 && slices.Contains(r.Fixed[0].Rules, "spill") {
+		t.Errorf("%v count as fixed", r.Fixed[0].Rules)
+	}
+}
+
+func TestAFixInTheCodeCountsAsSoonAsThePlanShowsIt(t *testing.T) {
+	f := rt.Crawled(t)
+	f.Daily("export", "a", -8, 5, 1, coalesced)
+	f.Daily("export", "a", 6, 6, 0.5, func(run *sparkledger.Run) {
+		run.Decoder, run.Queries = 2, []sparkledger.Query{{Label: "export", Plan: []sparkledger.Node{{Kind: sparkledger.NodeWrite, Parent: -1}}}}
+	})
+	wantText(t, onlyFix(t, f.Report("")).Rules, "[parallelism]")
 }
 
 func TestSettingsAreQuotedForAShell(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"sparkledger"
+	"sparkledger/internal/sparkconf"
 )
 
 // WriteRunsCSV writes one row for each run.
@@ -64,7 +65,7 @@ func (r *Report) WriteFindingsCSV(w io.Writer) error {
 	return r.writeCSV(w, header, func(run *Run) (rows [][]string) {
 		for _, f := range run.Findings {
 			var settings []string
-			for _, line := range confLines(f.Settings) {
+			for _, line := range sparkconf.Arguments(f.Settings) {
 				settings = append(settings, strings.TrimPrefix(line, "--conf "))
 			}
 			var low, high, query, callSite string

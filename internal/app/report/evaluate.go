@@ -91,7 +91,7 @@ func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
 	history := a.job.history
 	first := slices.IndexFunc(history, a.inPeriod)
 	from := max(first-recentRuns, 0)
-	outcomes, settings, err := a.evaluateRange(ctx, from, len(history))
+	outcomes, advice, err := a.evaluateRange(ctx, from, len(history))
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,11 @@ func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
 		outcomes = append(older, outcomes...)
 	}
 	a.job.fix = findFix(outcomes)
-	a.conclude(a.job, recent, settings)
+	var stopped []string
+	if a.job.fix != nil {
+		stopped = a.job.fix.Rules
+	}
+	a.conclude(a.job, recent, advice.SettingsWithout(stopped...))
 	return nil
 }
 
@@ -125,8 +129,8 @@ func lastChange(history []application) int {
 	return change
 }
 
-// evaluateRange judges history[from:to], and gives the settings that cover the period's runs.
-func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcome, map[string]string, error) {
+// evaluateRange judges history[from:to], and gives the advice that covers the period's runs.
+func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcome, *rules.Job, error) {
 	held := map[int]pricedRecord{}
 	load := func(i int) (pricedRecord, error) {
 		if priced, ok := held[i]; ok {
@@ -156,7 +160,7 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 	}
 	// The period comes first, so that the advice covers its runs and no older ones.
 	outcomes := make([]outcome, to-from)
-	var settings map[string]string
+	var advice *rules.Job
 	for _, inPeriod := range []bool{true, false} {
 		for i := from; i < to; i++ {
 			if a.inPeriod(a.job.history[i]) != inPeriod {
@@ -169,10 +173,10 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 			outcomes[i-from] = a.evaluateOne(checker, i, record)
 		}
 		if inPeriod {
-			settings = checker.Settings()
+			advice = new(*checker)
 		}
 	}
-	return outcomes, settings, nil
+	return outcomes, advice, nil
 }
 
 type pricedRecord struct {
@@ -205,7 +209,7 @@ func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRe
 	last, start := record.LastRun(), time.UnixMilli(a.job.history[index].start)
 	o := outcome{
 		index: index, start: start, inPeriod: a.periods[a.current].Contains(start), status: record.Status(nil),
-		hours: Hours{Rate: a.rate}, tuning: tuningSettings(last), flagged: map[string]flag{},
+		hours: Hours{Rate: a.rate}, tuning: tuningSettings(last), plans: plansOf(last), flagged: map[string]flag{},
 	}
 	if last != nil {
 		o.inputBytes = float64(last.SourceBytes())
@@ -217,7 +221,14 @@ func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRe
 		verdict := checker.Judge(attempt.Input)
 		for _, finding := range verdict.Findings {
 			f := o.flagged[finding.Rule]
+			if query := finding.Query; query != nil && attempt.Run == last {
+				if i := slices.IndexFunc(last.Queries, func(q sparkledger.Query) bool { return q.ID == query.ID }); i >= 0 {
+					f.plan = o.plans[i]
+				}
+			}
+			o.explained = union(o.explained, finding.Explains)
 			o.flagged[finding.Rule] = flag{
+				plan:    f.plan,
 				saving:  f.saving.plus(attempt.hours.Times(finding.Share)),
 				kinds:   append(f.kinds, finding.Kind),
 				advised: slices.AppendSeq(f.advised, maps.Keys(finding.Settings)),

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sparkledger"
+	"sparkledger/internal/sqlplan"
 	"sparkledger/rules"
 )
 
@@ -18,9 +19,11 @@ type outcome struct {
 	hours      Hours // of all its attempts, at the job's rate
 	inputBytes float64
 	tuning     map[string]string // nil without a log
+	plans      []uint64
 
 	flagged    map[string]flag
 	unassessed []rules.NotAssessed
+	explained  []string // the rules whose symptoms another finding took over
 }
 
 // A flag is one rule's findings on an application.
@@ -28,6 +31,7 @@ type flag struct {
 	saving  Hours
 	kinds   []string
 	advised []string // the keys of its settings
+	plan    uint64   // of the query at fault; zero if there is none
 }
 
 func (o *outcome) has(rule string) bool {
@@ -41,12 +45,12 @@ func (o *outcome) clean(rule string, kinds []string) bool {
 	unassessed := slices.ContainsFunc(o.unassessed, func(n rules.NotAssessed) bool {
 		return n.Rule == rule && (n.Kind == "" || slices.Contains(kinds, n.Kind))
 	})
-	return !o.has(rule) && !unassessed && o.tuning != nil && o.status.EndedWell()
+	return !o.has(rule) && !unassessed && !slices.Contains(o.explained, rule) && o.tuning != nil && o.status.EndedWell()
 }
 
 const (
 	// A finding has stopped when luck is less likely than this to explain its
-	// absence. Less is asked where a setting that the advice named has changed.
+	// absence. Less is asked where a setting that the advice named has changed, or the plan at fault.
 	luckAlone       = 0.05
 	luckAfterAdvice = 0.5
 
@@ -91,7 +95,9 @@ func findFix(outcomes []outcome) *Resolved {
 	fix.Since, fix.Changes = outcomes[last].start, changesBetween(was.tuning, now.tuning)
 	fix.RunsBefore, fix.Runs, fix.FailedBefore = was.runs, now.successes, was.successes == 0
 	fix.Before, fix.After = was.perRun(was.hours), now.perRun(now.hours)
-	if was.inputBytes > 0 {
+	// These fixes are meant to read less.
+	readsLess := slices.ContainsFunc(fix.Rules, func(rule string) bool { return rule == "scan" || rule == "recompute" || rule == "small-files" })
+	if was.inputBytes > 0 && !readsLess {
 		fix.InputChange = now.inputBytes/was.inputBytes - 1
 	}
 	predicted := Hours{Rate: fix.Before.Rate}
@@ -135,7 +141,7 @@ func stoppedAt(outcomes []outcome, rule string) (int, bool) {
 		}
 	}
 	luck := math.Pow(1-float64(flagged)/float64(assessed+1), float64(clean))
-	if followedAdvice(&outcomes[at-1], summarise(after).tuning, rule) {
+	if followedAdvice(&outcomes[at-1], summarise(after).tuning, rule) || replanned(outcomes[at-1].flagged[rule], after) {
 		return at, luck <= luckAfterAdvice
 	}
 	return at, flagged > 1 && luck <= luckAlone
@@ -145,6 +151,26 @@ func followedAdvice(lastFlagged *outcome, tuning map[string]string, rule string)
 	return slices.ContainsFunc(changesBetween(lastFlagged.tuning, tuning), func(c Change) bool {
 		return slices.Contains(lastFlagged.flagged[rule].advised, c.Key)
 	})
+}
+
+// replanned reports whether the plan at fault is gone from the later runs, as after a fix in the code.
+func replanned(f flag, after []outcome) bool {
+	return f.plan != 0 && count(after, func(o *outcome) bool { return len(o.plans) > 0 }) > 0 &&
+		count(after, func(o *outcome) bool { return slices.Contains(o.plans, f.plan) }) == 0
+}
+
+// plansOf gives the fingerprint of each of a run's plans. Each counts how often it
+// has occurred, since dropping an action or adding a cache may change only that.
+func plansOf(run *sparkledger.Run) []uint64 {
+	if run == nil || len(run.Queries) == 0 {
+		return nil
+	}
+	plans, times := make([]uint64, len(run.Queries)), map[uint64]uint64{}
+	for i := range run.Queries {
+		plan := sqlplan.Fingerprint(run.Queries[i].Plan)
+		plans[i], times[plan] = plan+times[plan], times[plan]+1
+	}
+	return plans
 }
 
 func count(outcomes []outcome, is func(*outcome) bool) (n int) {

@@ -7,20 +7,8 @@ import (
 	"strings"
 
 	"sparkledger"
+	"sparkledger/internal/sparkconf"
 )
-
-var tuningPrefixes = []string{
-	"spark.executor.", "spark.driver.memory", "spark.driver.cores", "spark.sql.", "spark.memory.",
-	"spark.dynamicAllocation.", "spark.default.parallelism", "spark.speculation", "spark.task.", "spark.shuffle.",
-	"spark.yarn.executor.", "spark.yarn.driver.", "spark.yarn.am.", "spark.python.", "spark.serializer",
-}
-
-// isTuning reports whether a setting shapes a run, rather than naming it. Java
-// options are left out because they often hold a run's own paths.
-func isTuning(key string) bool {
-	return !strings.HasSuffix(key, "JavaOptions") &&
-		slices.ContainsFunc(tuningPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-}
 
 var tuningSeed = maphash.MakeSeed()
 
@@ -31,7 +19,7 @@ func tuningOf(run *sparkledger.Run) uint64 {
 	}
 	sum := maphash.String(tuningSeed, run.SparkVersion)
 	for key, value := range run.Settings {
-		if isTuning(key) {
+		if sparkconf.Compared(key) {
 			sum += maphash.Comparable(tuningSeed, [2]string{key, value})
 		}
 	}
@@ -46,9 +34,11 @@ func tuningSettings(run *sparkledger.Run) map[string]string {
 		return nil
 	}
 	settings := map[string]string{sparkVersionKey: run.SparkVersion}
-	for key, value := range run.Settings {
-		if isTuning(key) {
-			settings[key] = value
+	for _, layer := range []sparkledger.Settings{run.Settings, run.CodeSettings} {
+		for key, value := range layer {
+			if sparkconf.Compared(key) {
+				settings[key] = value
+			}
 		}
 	}
 	return settings
