@@ -39,8 +39,9 @@ var databricks = Platform{
 		if id := cmp.Or(tags["JobId"], properties["spark.databricks.job.id"]); id != "" {
 			labels[JobName] = cmp.Or(labels[JobName], "job-"+id)
 		}
-		// A shared cluster goes by its own name, not by the first job that it serves.
-		labels[JobName] = cmp.Or(labels[JobName], name)
+		if labels[JobName] == "" {
+			labels[sharedCluster] = name
+		}
 		return labels
 	},
 	Worker: func(settings sparkconf.Values, w Worker, driver bool) Worker {

@@ -1,6 +1,8 @@
 package platform_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -80,7 +82,7 @@ func TestLabels(t *testing.T) {
 		"spark.eventLog.dir=gs://temp/" + cluster + "/spark-job-history spark.yarn.tags=a,dataproc_job_5-x,b":   {"cluster_id": cluster, "run_id": "5-x"},
 		tag + "clusterId=6 " + tag + "clusterName=job-7-run-8 " + tag + "clusterAllTags=*********(redacted)":    {"cluster_id": "6", "job": "job-7"},
 		tag + `clusterAllTags=[{"key":"RunName","value":"orders"},{"key":"Creator","value":"ann@example.com"}]`: {"job": "orders", "user": "ann@example.com"},
-		tag + "clusterName=analysts":                             {"job": "analysts"},
+		tag + "clusterName=analysts":                             {"shared_cluster": "analysts"},
 		"spark.databricks.job.id=9 spark.databricks.job.runId=1": {"job": "job-9", "run_id": "1"},
 	} {
 		expect.Equal(t, platform.LabelsIn(properties(text)), want)
@@ -129,4 +131,26 @@ func TestALocalRunPaysForTheCoresThatItHad(t *testing.T) {
 			t.Errorf("%+v: got %v cores, assuming %q", c, sizing.Driver.Cores, sizing.Assumed)
 		}
 	}
+}
+
+func TestASharedDatabricksClusterGoesByItsOwnName(t *testing.T) {
+	run := stored("3.5.0", tag+"clusterName=analysts", sparkledger.Executor{})
+	run.Labels[platform.JobName] = "job-9" // from its first job's properties
+	base, _ := platform.NameOf("Databricks Shell", run.Labels)
+	expect.Equal(t, []string{platform.JobOf(nil, run.Labels, run.SparkVersion), base}, []string{"", "analysts"})
+}
+
+func TestEMRsIDsAndALocalRunsCoresComeFromTheLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	expect.NoError(t, os.WriteFile(path, []byte(
+		`{"Event":"SparkListenerExecutorAdded","Timestamp":1798200000000,"Executor ID":"driver","Executor Info":{"Total Cores":12}}
+{"Event":"SparkListenerEnvironmentUpdate","Spark Properties":{"spark.master":"local[*]"},"System Properties":{"EMR_CLUSTER_ID":"j-1","EMR_STEP_ID":"s-2"}}
+{"Event":"SparkListenerApplicationStart","App Name":"orders","App ID":"local-1","Timestamp":1798200000000,"User":"ann"}
+`), 0o600))
+	logs, err := eventlog.Find(path)
+	expect.NoError(t, err)
+	run, err := logs[0].Read(t.Context(), eventlog.Options{})
+	expect.NoError(t, err)
+	expect.Equal(t, run.Labels, map[string]string{"cluster_id": "j-1", "run_id": "s-2"})
+	expect.Equal(t, run.Size(sparkledger.Cluster{}).Driver.Cores, 12.0)
 }

@@ -21,6 +21,8 @@ var schedulerKeys = []string{lineageJob, airflowDAG, airflowTask, operatorPlan}
 const (
 	oozieAction = "oozie_action"
 	operatorApp = "operator_app"
+	// sharedCluster is the name of a Databricks cluster that is no job's own.
+	sharedCluster = "shared_cluster"
 )
 
 func schedulerLabels(properties map[string]string) Labels {
@@ -30,6 +32,9 @@ func schedulerLabels(properties map[string]string) Labels {
 
 // JobOf is the name that a scheduler or the platform gives a run's job, or empty.
 func JobOf(settings sparkconf.Values, labels Labels, sparkVersion string) string {
+	if labels[sharedCluster] != "" { // the first job that it served does not speak for it
+		return ""
+	}
 	var airflow, own string
 	if settings[airflowDAG] != "" && settings[airflowTask] != "" {
 		airflow = settings[airflowDAG] + "." + settings[airflowTask]
@@ -41,9 +46,9 @@ func JobOf(settings sparkconf.Values, labels Labels, sparkVersion string) string
 }
 
 // NameOf is the name from which a run's job is taken otherwise: the Spark operator's
-// name for it, else its own. The step is the Oozie action, if it is one.
+// name for it or a shared cluster's, else its own. The step is the Oozie action, if it is one.
 func NameOf(name string, labels Labels) (base, step string) {
-	return cmp.Or(labels[operatorApp], name), labels[oozieAction]
+	return cmp.Or(labels[operatorApp], labels[sharedCluster], name), labels[oozieAction]
 }
 
 var dbtNode = regexp.MustCompile(`"node_id"\s*:\s*"([\w.]+)"`)
