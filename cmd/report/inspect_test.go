@@ -12,8 +12,10 @@ import (
 	"testing"
 
 	"sparkledger"
+	"sparkledger/history/eventlog"
 	rt "sparkledger/internal/app/report/reporttest"
 	"sparkledger/internal/base/sheet/sheettest"
+	"sparkledger/store"
 )
 
 func decoded[T any](t *testing.T, args ...string) (value T) {
@@ -77,6 +79,41 @@ func TestAJobIsFoundAsPeopleTypeIt(t *testing.T) {
 	invoke(t, "--job", "orders", "--week", "2026-W01").want(t, 1, "", "in week 2026-W52")
 	invoke(t, "--job", "orders", "--team", "Web").want(t, 1, "", "orders of team Web has no run")
 	invoke(t, "--app", "application_1_0030").want(t, 1, "", "  application_1_0029")
+}
+
+func TestAServiceIsShownInItsLastWeek(t *testing.T) {
+	inCompany(t).Run("stream", "web", rt.At(-21, 0), 28*24)
+	invoke(t, "--job", "stream").want(t, 0, "Week 2026-W51", "")
+}
+
+func TestFromTheFindingToTheFixOfARealJob(t *testing.T) {
+	const before, after = "application_1798282700288_0009", "application_1798282700288_0010"
+	path, _ := filepath.Abs("testdata/join")
+	logs, err := eventlog.Find(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := inCompany(t)
+	for _, log := range logs {
+		run, err := log.Read(t.Context(), eventlog.Options{})
+		if err == nil {
+			err = f.DB.SaveRun(t.Context(), rt.Cluster, run, store.Fetch{})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	invoke(t, "--app", before).want(t, 0, "(join/broadcastable). Saves", "")
+	if page := contents(t, "reports/runs/"+before+".html"); !regexp.MustCompile(`SortMergeJoin</b> by l_suppkey, s_suppkey <mark>.*11,997,996`).MatchString(page) {
+		t.Errorf("the join is not marked in\n%s", page)
+	}
+	comparison := invoke(t, "--compare", before, after, "--fail-above", "0")
+	for _, want := range []string{
+		"67 s", "42 s", "spark.sql.autoBroadcastJoinThreshold: -1 → not set",
+		"- SortMergeJoin by l_suppkey, s_suppkey\n    + BroadcastHashJoin", "Findings that went\n  join/broadcastable",
+	} {
+		comparison.want(t, 0, want, "")
+	}
 }
 
 func TestOfTwoApplicationsWithOneIDTheNewestIsShown(t *testing.T) {

@@ -53,7 +53,7 @@ type action struct {
 	Rank                         int
 	Title, Rule, State           string
 	Saving, SavingNote           string
-	Place, Evidence, Advice      string
+	Evidence, Advice             string
 	Lines                        []string
 	Needs, Method, Doubt, Source string
 	Link, PlanAnchor             string
@@ -100,7 +100,7 @@ func costFigures(m money, cost, saving float64, unknown bool, runs string) []fig
 func actionOf(s *inspect.Subject, a *inspect.Action, rank int, m money) action {
 	v := action{
 		Rank: rank, Title: a.Title, Rule: report.Label(a.Rule, a.Kind), Link: a.Link,
-		Place: phrase.Place(a.Finding), Evidence: report.Printable(a.Evidence), Advice: report.Printable(a.Advice),
+		Evidence: phrase.Evidence(a.Finding), Advice: report.Printable(a.Advice),
 		Needs: phrase.Needs(a.Finding), Method: report.Printable(a.Method), Doubt: phrase.Doubt(a.Finding, a.Saving, m.of),
 	}
 	for _, line := range a.Lines {
@@ -118,7 +118,7 @@ func actionOf(s *inspect.Subject, a *inspect.Action, rank int, m money) action {
 			v.SavingNote = money{m.currency, m.decimals - 2}.of(a.Saving*a.PerYear) + " a year"
 		}
 	}
-	if !s.Single {
+	if !s.Single && s.Job.Runs > 1 {
 		v.Source = fmt.Sprintf("Seen in %d of %s; the evidence is from %s.", a.Runs, words.Count(s.Job.Runs, "run"), name(a.Example.AppID))
 	}
 	return v

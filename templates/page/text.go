@@ -176,7 +176,7 @@ func queryShift(q inspect.QueryChange, m money) shift {
 func findingLines(actions []*inspect.Action) (lines []string) {
 	for _, a := range actions {
 		line := report.Label(a.Rule, a.Kind) + ": " + a.Title
-		if place := phrase.Place(a.Finding); place != "" {
+		if place := phrase.Place(a.Finding, ""); place != "" {
 			line += ", in " + place
 		}
 		lines = append(lines, line)

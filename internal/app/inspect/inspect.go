@@ -130,7 +130,7 @@ func (in Inspector) Job(ctx context.Context, name, team string, p *period.Period
 	last := outlines[len(outlines)-1]
 	chosen := period.WeekOf(extentOf(last).Start, in.Config.Zone())
 	if end := extentOf(last).End; end.Sub(chosen.End) > chosen.End.Sub(chosen.Start) {
-		chosen = period.WeekOf(end, in.Config.Zone()) // it is a service, and its first week is long past
+		chosen = period.WeekOf(end.Add(-1), in.Config.Zone()) // it is a service, and its first week is long past
 	}
 	ledger, err := in.ledger(ctx, outlines, *cmp.Or(p, &chosen))
 	if err != nil {

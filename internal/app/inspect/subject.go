@@ -174,6 +174,12 @@ func (a *attempt) illustrate(actions []*Action) (stages map[int]bool) {
 		}
 		if action.Plan, action.Tasks = a.planAtFault(action.Finding), a.unevenTasks(action.Finding); action.Stage != nil {
 			stages[action.Stage.ID] = true
+		} else if action.Plan != nil {
+			for _, step := range action.Plan.Steps {
+				for _, id := range step.Stages {
+					stages[id] = stages[id] || step.AtFault
+				}
+			}
 		}
 	}
 	return stages

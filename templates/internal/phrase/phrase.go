@@ -2,6 +2,7 @@
 package phrase
 
 import (
+	"fmt"
 	"strings"
 
 	"sparkledger/internal/app/report"
@@ -9,28 +10,28 @@ import (
 )
 
 // Rough goes with what the simulator says of a run that it could not reproduce.
-const Rough = "That is rough, since the run could not be replayed closely."
+const Rough = "The estimate is rough, since the run could not be replayed closely."
 
 // Place names where a finding lies in words that the job's author knows, or is empty.
-func Place(f rules.Finding) string {
+// It leaves out what a text that goes with it has said.
+func Place(f rules.Finding, said string) string {
 	var parts []string
-	if q := f.Query; q != nil {
-		if q.Label != "" {
-			parts = append(parts, "query “"+report.Printable(q.Label)+"”")
-		}
-		if q.CallSite != "" {
-			parts = append(parts, report.Printable(q.CallSite))
+	add := func(form, name string) {
+		if name != "" && !strings.Contains(said, name) {
+			parts, said = append(parts, fmt.Sprintf(form, report.Printable(name))), said+" "+name
 		}
 	}
-	if f.Table != "" {
-		parts = append(parts, "table "+report.Printable(f.Table))
+	add("table %s", f.Table)
+	if q := f.Query; q != nil {
+		add(`query "%s"`, q.Label)
+		add("%s", q.CallSite)
 	}
 	return strings.Join(parts, ", ")
 }
 
 // Evidence is a finding's evidence, with its place.
 func Evidence(f rules.Finding) string {
-	if where := Place(f); where != "" {
+	if where := Place(f, f.Evidence); where != "" {
 		return report.Printable(f.Evidence) + " Where: " + where + "."
 	}
 	return report.Printable(f.Evidence)
@@ -54,7 +55,7 @@ func Needs(f rules.Finding) string {
 func Doubt(f rules.Finding, saving float64, money func(float64) string) string {
 	var sentences []string
 	if saving > 0 && f.Share > 0 && f.High > f.Low {
-		sentences = append(sentences, "It may be from "+money(saving*f.Low/f.Share)+" to "+money(saving*f.High/f.Share)+".")
+		sentences = append(sentences, "The saving may be from "+money(saving*f.Low/f.Share)+" to "+money(saving*f.High/f.Share)+".")
 	}
 	if saving > 0 && f.Rough {
 		sentences = append(sentences, Rough)
