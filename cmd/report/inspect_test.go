@@ -103,7 +103,7 @@ func TestFromTheFindingToTheFixOfARealJob(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	invoke(t, "--app", before).want(t, 0, "(join/broadcastable). Saves", "")
+	invoke(t, "--app", before).want(t, 0, "(join/broadcastable). Fixed in later runs.", "")
 	if page := contents(t, "reports/runs/"+before+".html"); !regexp.MustCompile(`SortMergeJoin</b> by l_suppkey, s_suppkey <mark>.*11,997,996`).MatchString(page) {
 		t.Errorf("the join is not marked in\n%s", page)
 	}

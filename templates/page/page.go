@@ -15,6 +15,7 @@ import (
 	"sparkledger/internal/app/report"
 	"sparkledger/internal/base/version"
 	"sparkledger/internal/base/words"
+	"sparkledger/templates"
 )
 
 //go:embed *.html *.css *.txt
@@ -38,7 +39,7 @@ type indexRow struct{ Anchor, Job, Action, Cost, Saving string }
 
 // Write writes the page of a run or a job.
 func Write(w io.Writer, answer *inspect.Answer) error {
-	f := frameOf(answer.Report, answer.Notes)
+	f := frameOf(answer.Report, Notes(answer))
 	for _, subject := range answer.Subjects {
 		view := subjectOf(answer.Report, subject)
 		view.Alone, view.WhatIf = true, whatIfOf(answer)
@@ -54,7 +55,7 @@ func Write(w io.Writer, answer *inspect.Answer) error {
 // WriteTeam writes a team's jobs until the page is full, and lists those that it has.
 // The subjects are drawn one at a time, so only one is ever in memory.
 func WriteTeam(w io.Writer, r *report.Report, subjects iter.Seq2[*inspect.Subject, error]) (shown []*report.Job, err error) {
-	f, money := frameOf(r, nil), moneyFor(r, r.Total.Cost())
+	f, money := frameOf(r, templates.Warnings(r)), moneyFor(r, r.Total.Cost())
 	f.Heading, f.Scope = name(r.Team), "Jobs with actions · "+periodName(r)
 	f.Title = f.Heading + ": Spark cost, " + r.Period.Name()
 	size := 0
@@ -90,7 +91,7 @@ func Anchor(job *report.Job) string {
 
 func frameOf(r *report.Report, notes []string) *frame {
 	return &frame{
-		Notes: notesOf(r, notes),
+		Notes: notes,
 		Footer: "Savings are estimates, and freed capacity is cash only where the cluster can shrink. Written by sparkledger " +
 			version.String() + " on " + r.Generated.Format("2 Jan 2006") + ". Times are in " + r.Generated.Location().String() + ".",
 	}

@@ -110,7 +110,7 @@ func actionOf(s *inspect.Subject, a *inspect.Action, rank int, m money) action {
 	case report.Snoozed:
 		v.State = "Snoozed"
 	case report.Stopped:
-		v.State = "Fixed since"
+		v.State = "Fixed in later runs"
 	}
 	if a.Saving > 0 {
 		v.Saving, v.SavingNote = m.of(a.Saving), share(a.Saving, s.Cost)+" of the cost"
