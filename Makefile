@@ -15,6 +15,9 @@ test:
 demo:
 	go run ./examples/demo
 	go run ./cmd/report --config demo/sparkledger.toml --db demo/sparkledger.db --out demo/reports
+	for month in $$(cat demo/months); do \
+		go run ./cmd/report --config demo/sparkledger.toml --db demo/sparkledger.db --out demo/reports --month $$month --journal >/dev/null || exit; \
+	done
 
 bench:
 	go run -tags bench ./bench
@@ -32,6 +35,7 @@ lint:
 
 lab-test:
 	$(LAB) install
+	python3 -m lab.stores install
 	go test -tags lab -count=1 -timeout 20m ./lab/...
 
 lab-up lab-down lab-record lab-accuracy lab-prove: lab-%:

@@ -70,7 +70,7 @@ def prove(scenarios: list[Scenario], kept: KeptRuns, *, fresh: bool) -> None:
     print(results, end="")
     missed = [proof.scenario.name for proof in proofs if proof.misses()]
     missed += [row["What if"] for row in what_ifs if row["Targets"] != "met"]
-    if missed or whole and error > MEDIAN_ERROR:
+    if missed or (whole and error > MEDIAN_ERROR):
         raise LabError(f"targets missed: {', '.join(missed) or 'the median error'}")
 
 

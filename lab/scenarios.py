@@ -73,6 +73,7 @@ def _in_settings(job: str, fault: str, settings: Settings, **more: Any) -> Scena
 
 
 _NEWEST = "4.1.2"
+_SMALL_HEAP = {"spark.executor.memory": "640m"}
 _ALL += [
     _computing("reading", "order_totals", "small-files/read", _NEWEST),
     _computing("reading", "customer_balances", "small-files/read"),
@@ -101,10 +102,8 @@ _ALL += [
     _computing("holding", "pricing_summary", "cache/never-reread", _NEWEST),
     _computing("holding", "counted_orders", "cache/never-reread"),
     _computing("holding", "segments_then_revenue", "cache/held", _NEWEST),
-    _computing(
-        "holding", "digest_checks", "cache/does-not-fit", settings={"spark.executor.memory": "640m"}, measures_memory=True
-    ),
-    _in_settings("sort_items", "spill", {"spark.executor.memory": "640m", "spark.sql.shuffle.partitions": "2"}),
+    _computing("holding", "digest_checks", "cache/does-not-fit", settings=_SMALL_HEAP, measures_memory=True),
+    _in_settings("sort_items", "spill", _SMALL_HEAP | {"spark.sql.shuffle.partitions": "2"}),
     _in_settings("wait_for_approval", "idle/waiting", {}),
     _in_settings("priority_revenue", "oversized", {"spark.executor.memory": "8g"}, measures_memory=True, runs=3),
 ]

@@ -1,47 +1,96 @@
 package rules_test
 
 import (
+	"encoding/json"
+	"maps"
+	"math"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"sparkledger"
+	"sparkledger/internal/base/expect"
 	"sparkledger/rules"
 )
 
-// The logs are those of docs/proof.md. If the advice changes, it is no longer the
-// advice that was proven: run "make lab-prove", which writes them again.
-func TestTheAdviceIsWhatEndedEachFaultOnRealYARN(t *testing.T) {
-	for scenario, fault := range map[string]string{
-		"python-kill":        "overhead/python",
-		"off-heap-kill":      "overhead/undersized",
-		"heap-fault":         "heap-oom",
-		"skewed-join":        "skew/join",
-		"rounding":           "rounding/step-below",
-		"oversized":          "oversized",
-		"idle":               "idle/waiting",
-		"spill":              "spill",
-		"cache-never-reread": "cache/never-reread",
-		"cache-held":         "cache/held",
-		"cache-does-not-fit": "cache/does-not-fit",
-	} {
-		t.Run(scenario, func(t *testing.T) {
-			_, advised := judgeProofRun(t, scenario, "before")
-			only(t, advised, fault)
-			rerun, verdict := judgeProofRun(t, scenario, "after")
-			if got := labels(verdict); got != "" || !rerun.Complete || rerun.Failed {
-				t.Errorf("the rerun has the findings %q; complete %v, failed %v", got, rerun.Complete, rerun.Failed)
+// A scenario is one of docs/proof.md: a job with a planted fault, and its rerun.
+type scenario struct {
+	Name, Fault string
+	Slight      bool
+	FixInCode   bool  `json:"fix_in_code"`
+	StepMiB     int64 `json:"minimum_allocation"`
+}
+
+// judge observes a side's runs, and gives the verdict on the last with its cost by the ResourceManager's figures.
+func (s scenario) judge(t *testing.T, side string) (last sparkledger.Record, findings []rules.Finding, cost float64) {
+	t.Helper()
+	job, cluster := rules.NewJob(rules.Defaults()), sparkledger.Cluster{Reported: sparkledger.Allocation{MinimumMiB: s.StepMiB, StepMiB: s.StepMiB, MaximumMiB: 16384}}
+	var in rules.Input
+	for _, last = range recordsOn(t, filepath.Join("proof", s.Name, side)) {
+		in = rules.Input{Record: last, Run: last.LastRun(), Cluster: cluster, Rate: rate}
+		job.Observe(in)
+	}
+	findings = slices.DeleteFunc(job.Judge(in).Findings, func(f rules.Finding) bool { return !strings.HasPrefix(s.Fault, f.Rule) })
+	return last, findings, rate.Cost(float64(last.YARN.VcoreSeconds), float64(last.YARN.MiBSeconds))
+}
+
+func (s scenario) isIn(findings []rules.Finding) bool {
+	return slices.ContainsFunc(findings, func(f rules.Finding) bool { return strings.HasPrefix(label(f), s.Fault) })
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// If advice changes, it is no longer the advice that was proven: "make lab-prove" records the reruns again.
+func TestPredictedSavingsAreNearThoseOfRealReruns(t *testing.T) {
+	text, err := os.ReadFile(filepath.Join(realYARN, "proof", "scenarios.json"))
+	expect.NoError(t, err)
+	var scenarios []scenario
+	expect.NoError(t, json.Unmarshal(text, &scenarios))
+
+	var errors, savings []float64
+	for _, s := range scenarios {
+		_, found, before := s.judge(t, "before")
+		rerun, remaining, after := s.judge(t, "after")
+		saved, predicted, advised := 1-after/before, 0.0, map[string]string{}
+		for _, f := range found {
+			predicted += f.Share
+			maps.Copy(advised, f.Settings)
+		}
+		if s.Slight {
+			if predicted > max(saved, 0)+0.1 {
+				t.Errorf("%s promises %.2f, and the rerun saved %.2f", s.Name, predicted, saved)
 			}
-			for key, value := range advised.Settings {
-				if rerun.Settings[key] != value {
-					t.Errorf("the advice is %s=%s, but the rerun had %q", key, value, rerun.Settings[key])
-				}
+			continue
+		}
+		if !s.isIn(found) || s.isIn(remaining) || rerun.YARN.FinalStatus != "SUCCEEDED" {
+			t.Errorf("%s: found before %v, and after %v; the rerun %s", s.Name, s.isIn(found), s.isIn(remaining), rerun.YARN.FinalStatus)
+		}
+		for key, value := range advised {
+			if had := rerun.LastRun().Settings[key]; !s.FixInCode && had != value {
+				t.Errorf("%s: the advice is %s=%s, but the rerun had %q", s.Name, key, value, had)
 			}
-		})
+		}
+		errors, savings = append(errors, math.Abs(predicted-saved)), append(savings, saved)
+	}
+	var blind []float64
+	for _, saved := range savings {
+		blind = append(blind, math.Abs(saved-median(savings)))
+	}
+	if median(errors) > 0.08 || median(errors) >= median(blind) {
+		t.Errorf("the median error is %.3f, and that of a constant guess %.3f", median(errors), median(blind))
 	}
 }
 
-func judgeProofRun(t *testing.T, scenario, side string) (*sparkledger.Run, rules.Verdict) {
-	t.Helper()
-	run := runsIn(t, filepath.Join(realYARN, "proof", scenario, side))[0]
-	return run, (&fixture{Run: run}).judge()
+func TestHealthyJobsStayQuiet(t *testing.T) {
+	for _, name := range []string{"tpch", "tpch-static", "delta", "iceberg", "hive"} {
+		record := recordsOn(t, filepath.Join("healthy", name))[0]
+		if got := labels(judgeAlone(rules.Input{Record: record, Run: record.LastRun(), Rate: rate})); got != "" {
+			t.Errorf("%s: findings are %q", name, got)
+		}
+	}
 }

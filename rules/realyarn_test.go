@@ -63,7 +63,10 @@ func recordsOn(t *testing.T, cluster string) []sparkledger.Record {
 	}
 	var listing struct {
 		Apps struct {
-			App []struct{ ID, Name, ApplicationType, FinalStatus, Diagnostics string }
+			App []struct {
+				ID, Name, ApplicationType, FinalStatus, Diagnostics string
+				MemorySeconds, VcoreSeconds                         int64
+			}
 		}
 	}
 	if err := json.Unmarshal(reply, &listing); err != nil {
@@ -75,7 +78,10 @@ func recordsOn(t *testing.T, cluster string) []sparkledger.Record {
 		records = append(records, sparkledger.Record{
 			AppID: app.ID,
 			Runs:  slices.DeleteFunc(slices.Clone(runs), func(run *sparkledger.Run) bool { return run.AppID != app.ID }),
-			YARN:  &sparkledger.Application{Name: app.Name, Type: app.ApplicationType, FinalStatus: app.FinalStatus, Diagnostics: app.Diagnostics},
+			YARN: &sparkledger.Application{
+				Name: app.Name, Type: app.ApplicationType, FinalStatus: app.FinalStatus, Diagnostics: app.Diagnostics,
+				MiBSeconds: app.MemorySeconds, VcoreSeconds: app.VcoreSeconds,
+			},
 		})
 	}
 	return records

@@ -155,11 +155,11 @@ func (w warp) ordered() warp {
 	return w
 }
 
-func (w warp) of(real float64) float64 {
-	i := sort.Search(len(w), func(i int) bool { return w[i].start > real })
+func (w warp) of(was float64) float64 {
+	i := sort.Search(len(w), func(i int) bool { return w[i].start > was })
 	before := w[max(i-1, 0)]
 	if i == 0 || i == len(w) {
-		return before.end + real - before.start
+		return before.end + was - before.start
 	}
-	return before.end + (w[i].end-before.end)*(real-before.start)/(w[i].start-before.start)
+	return before.end + (w[i].end-before.end)*(was-before.start)/(w[i].start-before.start)
 }

@@ -105,12 +105,12 @@ func (p *Plan) readStage(i int) {
 func (p *Plan) readStalls() {
 	var busyUntil float64
 	for i := range p.steps {
-		stage, s, real := &p.run.Stages[i], &p.steps[i], p.spans[i]
-		alone := real.start >= busyUntil && (i+1 == len(p.steps) || p.spans[i+1].start >= real.end)
+		stage, s, ran := &p.run.Stages[i], &p.steps[i], p.spans[i]
+		alone := ran.start >= busyUntil && (i+1 == len(p.steps) || p.spans[i+1].start >= ran.end)
 		cutShort := stage.Succeeded < stage.Tasks && (stage.Attempt == 0 || stage.Failure != "")
-		if busyUntil = max(busyUntil, real.end); stage.Folded == 0 && (cutShort || alone && stage.FailedTasks+stage.RedoneTasks > 0) {
-			perSecond, _ := s.pace(max(p.held.mean(real).slots, 1)*p.overlaps[i], 1)
-			s.stall = max(real.end-real.start-1/perSecond, 0)
+		if busyUntil = max(busyUntil, ran.end); stage.Folded == 0 && (cutShort || alone && stage.FailedTasks+stage.RedoneTasks > 0) {
+			perSecond, _ := s.pace(max(p.held.mean(ran).slots, 1)*p.overlaps[i], 1)
+			s.stall = max(ran.end-ran.start-1/perSecond, 0)
 		}
 	}
 }
@@ -160,9 +160,9 @@ func (g *graph) endedBy(chain []int, submitted float64) (int, bool) {
 // A skipped stage was never submitted, and a retry is a stage of its own.
 func (p *Plan) readGaps() {
 	g := &p.graph
-	for i, real := range p.spans {
+	for i, ran := range p.spans {
 		// A stage ends after its submission, so nothing can wait for itself.
-		g.add(max(real.end, p.at(p.run.Stages[i].Start)+1e-6))
+		g.add(max(ran.end, p.at(p.run.Stages[i].Start)+1e-6))
 	}
 	groupOf, groups := p.groups()
 	g.last = make([]int, len(p.steps))
@@ -183,7 +183,7 @@ func (p *Plan) readGaps() {
 		submitted, ready := p.at(stage.Start), 0.0
 		follow := func(node int) { g.link(node, i); ready = max(ready, g.ends[node]) }
 		for _, id := range stage.Parents {
-			if parent, ran := latest[id]; ran && stage.Attempt == 0 && groupOf[parent] == groupOf[i] && g.ends[parent] <= submitted {
+			if parent, known := latest[id]; known && stage.Attempt == 0 && groupOf[parent] == groupOf[i] && g.ends[parent] <= submitted {
 				follow(parent)
 			}
 		}

@@ -166,8 +166,8 @@ func (r *replay) meter(end float64) Result {
 	if arrival := r.held.firstFrom(0); r.crowding != 1 { // a slow start is held and paid for
 		w = append(w, span{arrival, arrival + min(r.late(), 0)})
 	}
-	for i, real := range r.model.spans {
-		w = append(w, span{real.start, r.spans[i].start}, span{real.end, r.spans[i].end})
+	for i, ran := range r.model.spans {
+		w = append(w, span{ran.start, r.spans[i].start}, span{ran.end, r.spans[i].end})
 	}
 	w = w.ordered()
 

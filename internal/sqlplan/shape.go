@@ -28,12 +28,20 @@ func Shape(plan []sparkledger.Node) string {
 			continue
 		}
 		if node.Kind != sparkledger.NodeFilter || len(keys) > 0 {
-			steps = append(steps, kind+" "+node.Table+" "+strings.Join(slices.Sorted(slices.Values(keys)), ","))
+			steps = append(steps, kind+" "+withoutNameNode(node.Table)+" "+strings.Join(slices.Sorted(slices.Values(keys)), ","))
 		}
 	}
 	slices.Sort(steps)
 	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(steps), "\n")))
 	return hex.EncodeToString(sum[:6])
+}
+
+// withoutNameNode leaves out what differs between one short-lived cluster and the next.
+func withoutNameNode(table string) string {
+	if rest, onHDFS := strings.CutPrefix(table, "hdfs://"); onHDFS {
+		return rest[max(strings.Index(rest, "/"), 0):]
+	}
+	return table
 }
 
 // IsBookkeeping reports whether a node reads a table format's own log, not the job's data.
