@@ -51,7 +51,9 @@ func (q Quantity) Times(factor float64) Quantity {
 
 // In is the part of a hold that lies within a span.
 func (h *Hold) In(span sparkledger.Span) Quantity {
-	return Quantity{h.Cores, h.MiB, h.GPUs, h.Nodes}.Times(h.Clip(span).Duration().Seconds())
+	// Every replay and report adds up holds, and Span's methods are slower.
+	micros := min(h.End.UnixMicro(), span.End.UnixMicro()) - max(h.Start.UnixMicro(), span.Start.UnixMicro())
+	return Quantity{h.Cores, h.MiB, h.GPUs, h.Nodes}.Times(float64(max(micros, 0)) / 1e6)
 }
 
 // Sum adds up the holds within a span, or only those of the given roles.
