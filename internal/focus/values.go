@@ -65,11 +65,16 @@ type dates struct {
 }
 
 var (
-	isoDate   = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]|$)`)
-	localDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:,? |$)`)
+	isoDate    = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]|$)`)
+	serialDate = regexp.MustCompile(`^([4-9]\d{4})(?:[.,]\d+)?$`) // a date that lost its format
+	localDate  = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:,? |$)`)
 )
 
 func parseDate(text string, dayFirst bool) (time.Time, bool) {
+	if m := serialDate.FindStringSubmatch(text); m != nil {
+		days, _ := strconv.Atoi(m[1])
+		return time.Date(1899, time.December, 30+days, 0, 0, 0, 0, time.UTC), true
+	}
 	var year, month, day string
 	if m := isoDate.FindStringSubmatch(text); m != nil {
 		year, month, day = m[1], m[2], m[3]

@@ -86,8 +86,8 @@ func TestAWorkerIsBilledForThePlatformsShortestTime(t *testing.T) {
 	want(t, "the time added to two workers", secondsOf(run, meter.Surcharge), 2*40)
 }
 
-func account(from, to int, mibSeconds, vcoreSeconds int64) *sparkledger.Application {
-	return &sparkledger.Application{Start: at(from), End: at(to), Finished: true, MiBSeconds: mibSeconds, VcoreSeconds: vcoreSeconds}
+func account(to int, mibSeconds, vcoreSeconds int64) *sparkledger.Application {
+	return &sparkledger.Application{Start: at(0), End: at(to), Finished: true, MiBSeconds: mibSeconds, VcoreSeconds: vcoreSeconds}
 }
 
 func TestCoresCoverTheTimeThatYARNCounts(t *testing.T) {
@@ -97,10 +97,10 @@ func TestCoresCoverTheTimeThatYARNCounts(t *testing.T) {
 		cores, memory float64
 		doubt         string
 	}{
-		"held longer":       {account(0, 100, 1.25*logged, 250), 625, 1.25 * logged, ""},
-		"larger containers": {account(0, 100, 2*logged, 200), 500, 2 * logged, ""},
-		"forgotten":         {account(0, 100, logged/10, 20), 500, logged, "under half"},
-		"far more":          {account(0, 100, 10*logged, 2000), 5000, 10 * logged, "over 4 times"},
+		"held longer":       {account(100, 1.25*logged, 250), 625, 1.25 * logged, ""},
+		"larger containers": {account(100, 2*logged, 200), 500, 2 * logged, ""},
+		"forgotten":         {account(100, logged/10, 20), 500, logged, "under half"},
+		"far more":          {account(100, 10*logged, 2000), 5000, 10 * logged, "over 4 times"},
 	} {
 		a := meter.Application(sparkledger.Record{Runs: []*sparkledger.Run{attempt("1", 0, 100)}, YARN: c.app}, sparkledger.Cluster{})[0]
 		billed, doubts := meter.Sum(a.Billed, meter.AllTime), strings.Join(a.Doubts, "")
@@ -115,14 +115,14 @@ func TestCoresCoverTheTimeThatYARNCounts(t *testing.T) {
 func TestYARNMayCountFarLessThanALogWithoutRemovals(t *testing.T) {
 	run := attempt("1", 0, 100)
 	run.Gaps = []sparkledger.Gap{sparkledger.GapRemovals}
-	a := meter.Application(sparkledger.Record{Runs: []*sparkledger.Run{run}, YARN: account(0, 100, 100_000, 49)}, sparkledger.Cluster{})[0]
+	a := meter.Application(sparkledger.Record{Runs: []*sparkledger.Run{run}, YARN: account(100, 100_000, 49)}, sparkledger.Cluster{})[0]
 	want(t, "MiB-seconds", meter.Sum(a.Billed, meter.AllTime).MiBSeconds, 100_000)
 }
 
 func TestAnAttemptWithoutALogIsBilledToItsOwnTime(t *testing.T) {
 	record := sparkledger.Record{
 		Runs: []*sparkledger.Run{attempt("2", 1000, 1100), attempt("4", 4100, 4200)},
-		YARN: account(0, 4200, 4200*mibEachSecond, 8400),
+		YARN: account(4200, 4200*mibEachSecond, 8400),
 	}
 	var got []string
 	for _, a := range meter.Application(record, sparkledger.Cluster{}) {

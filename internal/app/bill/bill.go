@@ -38,14 +38,14 @@ func Import(ctx context.Context, db *store.Store, cfg *config.Config, paths []st
 	all, seen := totals{}, map[[sha256.Size]byte]string{}
 	matcher := newMatcher(cfg)
 	for _, path := range files {
-		part, print, err := readFile(ctx, path, cfg.Currency, matcher)
+		part, digest, err := readFile(ctx, path, cfg.Currency, matcher)
 		switch {
 		case err != nil:
 			return fmt.Errorf("bill %s: %w", path, err)
-		case seen[print] != "" && len(part) > 0:
-			fmt.Fprintf(out, "Skipped %s, which holds the same rows as %s.\n", path, seen[print])
+		case seen[digest] != "" && len(part) > 0:
+			fmt.Fprintf(out, "Skipped %s, which holds the same rows as %s.\n", path, seen[digest])
 		default:
-			seen[print] = path
+			seen[digest] = path
 			all.merge(part, filepath.Base(path))
 		}
 	}
@@ -53,7 +53,7 @@ func Import(ctx context.Context, db *store.Store, cfg *config.Config, paths []st
 		return fmt.Errorf("bill %s: it has no rows", strings.Join(paths, ", "))
 	}
 	bills := all.bills(cfg, now)
-	summary, err := describe(ctx, db, bills)
+	summary, err := all.describe(ctx, db, bills)
 	if err == nil {
 		err = db.SaveBills(ctx, bills)
 	}
@@ -91,6 +91,7 @@ func filesIn(paths []string) (files []string, err error) {
 type billKey struct{ month, account string }
 
 type total struct {
+	accountID  string // as the file spells it
 	rows       int
 	lastCharge time.Time
 	files      []string
@@ -102,10 +103,10 @@ type totals map[billKey]*total
 
 // readFile adds up one file, and gives a fingerprint of its rows that is the same
 // for a copy, gzipped or saved again.
-func readFile(ctx context.Context, path, currency string, m *matcher) (sums totals, print [sha256.Size]byte, err error) {
+func readFile(ctx context.Context, path, currency string, m *matcher) (sums totals, digest [sha256.Size]byte, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, print, err
+		return nil, digest, err
 	}
 	defer file.Close()
 	sums = totals{}
@@ -122,7 +123,7 @@ func readFile(ctx context.Context, path, currency string, m *matcher) (sums tota
 		if last.month != row.Month || last.account != row.Account {
 			key := billKey{row.Month, strings.Clone(focus.AccountKey(row.Account))}
 			if sums[key] == nil {
-				sums[key] = &total{lines: map[store.BillLine]*float64{}}
+				sums[key] = &total{accountID: strings.Clone(row.Account), lines: map[store.BillLine]*float64{}}
 			}
 			last.billKey, last.total = billKey{row.Month, row.Account}, sums[key]
 		}

@@ -75,6 +75,7 @@ func TestEveryFormOfAnExportReplacesTheLastWithTheSame(t *testing.T) {
 		"with a title":   {"November's bill\n\n" + export + ",,,,,,,,,\n"},
 		"American Excel": {excel(export, dates, "11/1/2026 0:00,12/1/2026 0:00,11/3/2026 10:00", "1234.5", `"1,234.50"`)},
 		"German Excel":   {excel(export, dates, "01.11.2026 00:00;01.12.2026 00:00;03.11.2026 10:00", "1234.5", "1.234,50", ",", ";", "0.", "0,")},
+		"bare dates":     {excel(export, dates, "46327,46357,46329.42")},
 		"Google's tags":  {strings.Replace(export, `{""Cluster"":""prod""}`, `[{""key"":""cluster"",""value"":""prod""}]`, 1)},
 	} {
 		if _, err := i.run(rules, files...); err != nil || i.stored() != want {

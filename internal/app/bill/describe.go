@@ -19,7 +19,7 @@ const namedServices = 5
 func namesOf(files []string) string { return words.List(files, 3) }
 
 // describe says what the bills hold, and which stored ones they will replace.
-func describe(ctx context.Context, db *store.Store, bills []store.Bill) (string, error) {
+func (all totals) describe(ctx context.Context, db *store.Store, bills []store.Bill) (string, error) {
 	var text strings.Builder
 	line := func(format string, args ...any) {
 		text.WriteString(report.Printable(fmt.Sprintf(format, args...)) + "\n")
@@ -30,7 +30,8 @@ func describe(ctx context.Context, db *store.Store, bills []store.Bill) (string,
 			return "", err
 		}
 		clusters, services := split(bill)
-		line("Imported %s of account %s: %s, %.2f %s.", bill.Month, bill.Account, words.Count(bill.Rows, "row"), sum(clusters)+sum(services), bill.Currency)
+		line("Imported %s of account %s: %s, %.2f %s.", bill.Month, all[billKey{bill.Month, bill.Account}].accountID,
+			words.Count(bill.Rows, "row"), sum(clusters)+sum(services), bill.Currency)
 		for _, name := range slices.Sorted(maps.Keys(clusters)) {
 			line("  %s: %.2f", cmp.Or(name, "all clusters"), clusters[name])
 		}
