@@ -262,7 +262,8 @@ func (p *pass) reconcile(f *Finding) {
 	}
 	f.Prerequisites = p.Gate.Prerequisites(f.Settings)
 	if len(inCode) > 0 {
-		f.Advice += " The job's own code sets " + words.List(inCode, 3) + ", and that beats any flag or --conf: change it there."
+		f.Advice += " The job's own code sets " + words.List(inCode, 3) + ", which beats any flag or --conf."
+		f.Prerequisites = append(f.Prerequisites, "Take "+words.List(inCode, 3)+" out of the job's code, or change it there instead.")
 	}
 }
 

@@ -197,7 +197,8 @@ func TestBroadcastableJoin(t *testing.T) {
 func TestASettingThatTheCodeMakesIsToBeChangedThere(t *testing.T) {
 	run := shuffledJoin(mib, 1000*million)
 	run.CodeSettings = sparkledger.Settings{"spark.sql.autoBroadcastJoinThreshold": "-1"}
-	wantText(t, only(t, run.judge(), "join/broadcastable").Advice, "own code sets spark.sql.autoBroadcastJoinThreshold")
+	f := only(t, run.judge(), "join/broadcastable")
+	wantText(t, f.Advice+f.Prerequisites[0], "own code sets spark.sql.autoBroadcastJoinThreshold", "change it there")
 }
 
 func TestExplodingJoin(t *testing.T) {

@@ -29,7 +29,7 @@ func Place(f rules.Finding, said string) string {
 	return strings.Join(parts, ", ")
 }
 
-// Evidence is a finding's evidence, with its place.
+// Evidence is a finding's evidence, with its place unless it names that itself.
 func Evidence(f rules.Finding) string {
 	if where := Place(f, f.Evidence); where != "" {
 		return report.Printable(f.Evidence) + " Where: " + where + "."
