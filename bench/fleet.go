@@ -75,23 +75,26 @@ func letters(n int) string {
 type fleet struct {
 	slots []slot
 	jobs  []*sparkledger.Run // one run of each job
+	weeks int                // that are saved whole
 }
 
-func newFleet(ctx context.Context, runsAWeek int) (*fleet, error) {
+func newFleet(ctx context.Context, runsAWeek, weeks int) (*fleet, error) {
 	recorded, err := readRecordings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{slots: timetable(runsAWeek)}
+	f := &fleet{slots: timetable(runsAWeek), weeks: weeks}
 	random := rand.New(rand.NewPCG(1, 2))
 	for job := range f.slots[runsAWeek-1].job + 1 {
-		run := typical(recorded[job%len(recorded)], random)
-		run.User = fmt.Sprintf("team%s_%d", letters(job%fleetTeams), job%7)
+		run := typical(recorded[random.IntN(len(recorded))], random)
+		run.User = userOf(job)
 		run.Settings["spark.yarn.tags"] = "job-" + letters(job)
 		f.jobs = append(f.jobs, run)
 	}
 	return f, nil
 }
+
+func userOf(job int) string { return fmt.Sprintf("team%s_%d", letters(job%fleetTeams), job%7) }
 
 // record is the application of one slot, some weeks before the reported one.
 func (f *fleet) record(weeksBack, slotIndex int) sparkledger.Record {
@@ -121,13 +124,13 @@ func accountOf(run *sparkledger.Run) *sparkledger.Application {
 }
 
 // save stores the latest weeks as a crawl would.
-func (f *fleet) save(ctx context.Context, path string, weeks int) error {
+func (f *fleet) save(ctx context.Context, path string) error {
 	db, err := store.Open(ctx, path)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	for weeksBack := weeks - 1; weeksBack >= 0; weeksBack-- {
+	for weeksBack := f.weeks - 1; weeksBack >= 0; weeksBack-- {
 		accounts := make([]sparkledger.Application, len(f.slots))
 		var workers errgroup.Group
 		workers.SetLimit(3)
@@ -155,30 +158,39 @@ func (f *fleet) save(ctx context.Context, path string, weeks int) error {
 // times lowered by %[3]d.
 const copyWeek = `
 	INSERT INTO application
-	SELECT id + %[2]d, cluster, app_id || '%[2]d', start_ms - %[3]d, end_ms - %[3]d FROM application WHERE id <= %[1]d;
+	SELECT id + %[2]d, cluster, app_id || '%[2]d', start_ms - %[3]d, end_ms - %[3]d, status, by_yarn, core_seconds, mib_seconds
+	FROM application WHERE id <= %[1]d;
 	INSERT INTO attempt
-	SELECT id + %[2]d, application + %[2]d, attempt, name, user, spark_version, start_ms - %[3]d, end_ms - %[3]d,
-		complete, failed, origin, 'caches,stages,tasks', settings, outline, log_core_seconds, log_mib_seconds
+	SELECT id + %[2]d, application + %[2]d, attempt, ` + earlierName + `, user, spark_version, start_ms - %[3]d, end_ms - %[3]d,
+		complete, failed, origin, decoder, 1, 'caches,stages,tasks', settings, labels, read_ms, executors, status,
+		log_core_seconds, log_mib_seconds, outline
 	FROM attempt WHERE id <= %[1]d;
-	INSERT INTO executor_label SELECT attempt + %[2]d, json FROM executor_label WHERE attempt <= %[1]d;
+	INSERT INTO executor_info SELECT attempt + %[2]d, json FROM executor_info WHERE attempt <= %[1]d;
 	INSERT INTO yarn_account
-	SELECT application + %[2]d, name, user, queue, type, tags, final_status, diagnostics, start_ms - %[3]d, end_ms - %[3]d,
-		finished, mib_seconds, vcore_seconds, preempted_mib_seconds, preempted_containers, minimum_mib, step_mib, maximum_mib
+	SELECT application + %[2]d, ` + earlierName + `, user, queue, type, tags, final_status, diagnostics, start_ms - %[3]d, end_ms - %[3]d,
+		finished, mib_seconds, vcore_seconds, preempted_mib_seconds, preempted_containers, minimum_mib, step_mib, maximum_mib, queue_maximum_mib
 	FROM yarn_account WHERE application <= %[1]d;`
+
+// earlierName gives a copy the date of its own start. A shell's name has none.
+const earlierName = `iif(instr(name, ' '), name, substr(name, 1, length(name) - 10) || date((start_ms - %[3]d) / 1000, 'unixepoch'))`
 
 // saveQuarter makes a database of all the stored weeks.
 func (f *fleet) saveQuarter(ctx context.Context, path string) error {
-	if err := f.save(ctx, path, wholeWeeks); err != nil {
+	if err := f.save(ctx, path); err != nil {
 		return err
 	}
+	return f.copyWeeks(ctx, path, copyWeek)
+}
+
+func (f *fleet) copyWeeks(ctx context.Context, path, copyOne string) error {
 	db, err := sql.Open("sqlite", path)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	script, runs := "PRAGMA journal_mode = OFF;", len(f.slots)
-	for back := 1; back <= storedWeeks-wholeWeeks; back++ {
-		script += fmt.Sprintf(copyWeek, runs, (wholeWeeks-1+back)*runs, int64(back)*week.Milliseconds())
+	script, runs := "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000;", len(f.slots)
+	for back := 1; back <= storedWeeks-f.weeks; back++ {
+		script += fmt.Sprintf(copyOne, runs, (f.weeks-1+back)*runs, int64(back)*week.Milliseconds())
 	}
 	_, err = db.ExecContext(ctx, script+"PRAGMA journal_mode = WAL;")
 	return err

@@ -6,11 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"strconv"
 	"time"
 )
 
@@ -38,7 +36,7 @@ func (b *bench) againstHistoryServer(ctx context.Context) (row, error) {
 	if _, err = server.replay(ctx, timed, warmUp, c.facts); err == nil {
 		cpu, err = server.replay(ctx, 0, timed, c.facts)
 	}
-	server.stop()
+	stop(server.Cmd)
 	if err != nil {
 		return row{}, err
 	}
@@ -55,12 +53,10 @@ func (b *bench) startHistoryServer(ctx context.Context, logs string, application
 	if _, err := execute(ctx, "python3", "-m", "lab", "install"); err != nil {
 		return nil, err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	free.Close()
 	output, err := os.Create(b.path("history.log"))
 	if err != nil {
 		return nil, err
@@ -82,14 +78,9 @@ func (b *bench) startHistoryServer(ctx context.Context, logs string, application
 			return s, nil
 		}
 	}
-	s.stop()
+	stop(s.Cmd)
 	said, _ := os.ReadFile(output.Name())
 	return nil, fmt.Errorf("the History Server did not list its %d logs:\n%s", applications, said)
-}
-
-func (s *historyServer) stop() {
-	_ = s.Process.Kill()
-	_ = s.Wait()
 }
 
 func (s *historyServer) get(ctx context.Context, path string, reply any) error {

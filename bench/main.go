@@ -29,9 +29,19 @@ var benchmarks = []benchmark{
 	{"history", (*bench).againstHistoryServer},
 	{"advisor", (*bench).againstAdvisor},
 	{"cores", (*bench).twoCores},
+	{"bucket", (*bench).fromBucket},
+	{"plans", (*bench).mostlyPlans},
 	{"applications", (*bench).manyApplications},
+	{"report", (*bench).againstRelease},
+	{"runs", (*bench).moreRuns},
+	{"answer", (*bench).oneAnswer},
 	{"tasks", (*bench).manyTasks},
-	{"report", (*bench).largeReport},
+	{"queries", (*bench).moreQueries},
+	{"stages", moreOf("stages", stagesOf)},
+	{"caches", moreOf("caches", cachesOf)},
+	{"spills", moreOf("spills", spillsOf)},
+	{"losses", moreOf("lost executors", lossesOf)},
+	{"bill", (*bench).moreBillRows},
 	{"size", (*bench).databaseSize},
 }
 
@@ -40,21 +50,24 @@ type bench struct {
 	folder string // for inputs, outputs and the built commands
 	python string
 	scale  float64
-	corpus *corpus // made when first needed
+
+	// These are made when first needed.
+	corpus   *corpus
+	quarters map[int]*quarter // by their runs in a week
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
-	var b bench
+	b := bench{quarters: map[int]*quarter{}}
 	flag.StringVar(&b.folder, "keep", "", "work in this new `folder`, and leave the inputs there for profiling")
 	flag.StringVar(&b.python, "python", "python3.12", "Python 3.12 or later, with which to install spark-advisor-cli")
 	flag.Float64Var(&b.scale, "scale", 1, "shrink the inputs to this `share`, for a quick look")
 	write := flag.Bool("write", false, "put the named rows into "+page+", as a whole run does")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, flag.Args(), *write || flag.NArg() == 0)
-	stop()
+	cancel()
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -77,6 +90,9 @@ func (b *bench) run(ctx context.Context, names []string, write bool) (err error)
 	if _, err := execute(ctx, "go", "build", "-o", b.folder, "./cmd/crawl", "./cmd/report"); err != nil {
 		return err
 	}
+	if err := os.WriteFile(b.path("fleet.toml"), []byte(fleetConfiguration()), 0o666); err != nil {
+		return err
+	}
 	var failures []error
 	lines := map[string]string{}
 	for _, benchmark := range chosen {
@@ -90,6 +106,7 @@ func (b *bench) run(ctx context.Context, names []string, write bool) (err error)
 			continue
 		}
 		lines[benchmark.name] = row.markdown(benchmark.name)
+		log.Print(lines[benchmark.name])
 	}
 	fmt.Print(table(lines))
 	if write && b.scale == 1 {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"regexp"
@@ -62,6 +63,20 @@ func executeBeside(ctx context.Context, command []string, watch func(pid int)) (
 	}
 	state := cmd.ProcessState
 	return usage{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), output: stdout.String()}, nil
+}
+
+// stop ends a server that was started.
+func stop(server *exec.Cmd) {
+	_ = server.Process.Kill()
+	_ = server.Wait()
+}
+
+func freePort() (string, error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(free.Addr().(*net.TCPAddr).Port), free.Close()
 }
 
 // A trial runs one side of a comparison.

@@ -26,9 +26,11 @@ type row struct {
 }
 
 func (r row) markdown(name string) string {
-	verdict := "**missed**"
+	var verdict string
 	if r.met {
 		verdict = "met"
+	} else if r.target != "" {
+		verdict = "**missed**"
 	}
 	return fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s | %s |\n", name, r.work, r.measured, r.baseline, r.result, r.target, verdict)
 }

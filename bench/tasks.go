@@ -26,8 +26,8 @@ func (b *bench) manyTasks(ctx context.Context) (row, error) {
 	var trials []trial
 	for _, count := range []int{tasks, tasks / 10} {
 		path := b.path(fmt.Sprintf("tasks-%d.zstd", count))
-		want, err := writeLongLog(path, s, count)
-		if err != nil {
+		var want facts
+		if err := writeLog(path, func(w io.Writer) { want = writeOneStage(w, s, count) }); err != nil {
 			return row{}, err
 		}
 		trials = append(trials, b.crawlAnew(ctx, executeWatched, 1, want, path))
@@ -42,23 +42,23 @@ func (b *bench) manyTasks(ctx context.Context) (row, error) {
 		measured: fmt.Sprintf("%s of CPU, %d MiB", seconds(used[0].cpu), used[0].peakMiB),
 		baseline: fmt.Sprintf("%s tasks: %s, %d MiB", thousands(tasks/10), seconds(used[1].cpu), used[1].peakMiB),
 		result:   fmt.Sprintf("%.1f times the time", times),
-		target:   "at most 11 times; under 256 MiB",
-		met:      times <= 11 && used[0].peakMiB < 256,
+		target:   growthTarget + "; under 256 MiB",
+		met:      times <= mostGrowth && used[0].peakMiB < 256,
 	}, nil
 }
 
-func writeLongLog(path string, s *sample, tasks int) (facts, error) {
+func writeLog(path string, write func(io.Writer)) error {
 	file, err := os.Create(path)
 	if err != nil {
-		return facts{}, err
+		return err
 	}
 	defer file.Close()
 	encoder, err := zstd.NewWriter(file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(512<<10))
 	if err != nil {
-		return facts{}, err
+		return err
 	}
-	want := writeOneStage(encoder, s, tasks)
-	return want, errors.Join(encoder.Close(), file.Close()) // the encoder keeps its first error
+	write(encoder)
+	return errors.Join(encoder.Close(), file.Close()) // the encoder keeps its first error
 }
 
 // writeOneStage repeats a recording's first task. One stage is the worst case for

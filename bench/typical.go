@@ -5,72 +5,74 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
 	"sparkledger"
 	"sparkledger/history/eventlog"
+	"sparkledger/internal/app/demo"
 )
 
 const (
+	exampleLogs = "examples/logs"
+
 	typicalExecutors = 20
 	typicalStages    = 30
 )
 
 // readRecordings gives the example runs. Most have a planted fault, so the rules
 // and the workbooks have more to do than in a real fleet.
-func readRecordings(ctx context.Context) ([]*sparkledger.Run, error) {
-	logs, err := eventlog.Find("examples/logs")
+func readRecordings(ctx context.Context) (runs []*sparkledger.Run, err error) {
+	logs, err := eventlog.Find(exampleLogs)
 	if err != nil {
 		return nil, err
 	}
-	runs := make([]*sparkledger.Run, len(logs))
-	for i, log := range logs {
-		if runs[i], err = log.Read(ctx, eventlog.Options{}); err != nil {
+	for _, log := range logs {
+		run, err := log.Read(ctx, eventlog.Options{})
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", log.Path, err)
+		}
+		if len(run.Stages) > 0 && len(run.Executors) > 0 {
+			runs = append(runs, run)
 		}
 	}
 	return runs, nil
 }
 
-// typical repeats a recording's executors and stages up to the typical numbers.
-// Each repeat gets figures of its own, or it would compress to nothing.
+// typical brings a recording near the typical numbers of stages and executors.
+// Each copy gets figures of its own, or it would compress to nothing.
 func typical(recorded *sparkledger.Run, random *rand.Rand) *sparkledger.Run {
-	run := *recorded
-	run.Settings = maps.Clone(recorded.Settings)
-	run.Settings["spark.master"] = "yarn"
-	run.Executors, run.Stages = nil, nil
-	rounds := (typicalStages + len(recorded.Stages) - 1) / len(recorded.Stages)
-	length := recorded.Span().Duration()
-	run.End = run.Start.Add(time.Duration(rounds) * length)
-
-	for i := range typicalExecutors {
-		e := recorded.Executors[i%len(recorded.Executors)]
-		if i >= len(recorded.Executors) {
-			e.ID = strconv.Itoa(100 + i)
-		}
+	run := repeated(recorded, nearestMultiple(len(recorded.Stages), typicalStages))
+	run = demo.Widen(run, nearestMultiple(len(run.Executors), typicalExecutors))
+	for i := range run.Executors {
+		e := &run.Executors[i]
 		e.Host = fmt.Sprintf("ip-10-0-%d-%d.eu-west-1.compute.internal", random.IntN(256), random.IntN(256))
-		moveExecutor(&e, time.Duration(random.Int64N(length.Milliseconds()/100))*time.Millisecond)
-		e.TaskTime *= time.Duration(rounds)
+		move(-time.Duration(random.IntN(300))*time.Millisecond, &e.Requested, &e.Added)
 		vary(random, time.Millisecond, &e.TaskTime)
 		vary(random, 1, &e.Peak.Heap, &e.Peak.JVMNonHeap, &e.Peak.Direct, &e.Peak.Unified, &e.Peak.JVMRSS, &e.Peak.PythonRSS)
-		run.Executors = append(run.Executors, e)
 	}
-	for i := range typicalStages {
-		s, round := recorded.Stages[i%len(recorded.Stages)], i/len(recorded.Stages)
-		s.ID += 100 * round
-		moveStage(&s, time.Duration(round)*length)
+	slices.SortStableFunc(run.Executors, byArrival)
+	for i := range run.Stages {
+		s := &run.Stages[i]
 		vary(random, time.Millisecond, &s.TaskTime, &s.RunTime, &s.GCTime, &s.MedianTime, &s.MedianColdTime, &s.Slowest.Time, &s.Largest.Time)
+		for j := range s.TaskTimes {
+			vary(random, time.Millisecond, &s.TaskTimes[j])
+		}
+		if len(s.LateTasks) > 0 {
+			slices.Sort(s.TaskTimes) // they are quantiles
+		}
 		vary(random, 1, &s.CPUTime)
 		vary(random, 1, &s.InputBytes, &s.OutputBytes, &s.ShuffleReadBytes, &s.ShuffleWriteBytes, &s.MemorySpillBytes, &s.DiskSpillBytes,
 			&s.PeakTaskMemory, &s.MedianBytes, &s.MedianRecords, &s.Slowest.Bytes, &s.Slowest.Records, &s.Largest.Bytes, &s.Largest.Records)
-		run.Stages = append(run.Stages, s)
 	}
-	return &run
+	return run
 }
+
+// nearestMultiple is how many times n comes nearest to the goal, and at least one.
+func nearestMultiple(n, goal int) int { return max((goal+n/2)/n, 1) }
+
+func byArrival(a, b sparkledger.Executor) int { return a.Added.Compare(b.Added) }
 
 // vary changes each value by up to a twentieth, in whole units.
 func vary[T ~int64](random *rand.Rand, unit T, values ...*T) {
@@ -82,34 +84,28 @@ func vary[T ~int64](random *rand.Rand, unit T, values ...*T) {
 // moved is a copy of a run that starts at another time.
 func moved(original *sparkledger.Run, start time.Time) *sparkledger.Run {
 	run, by := *original, start.Sub(original.Start)
-	run.Executors, run.Stages, run.Caches = slices.Clone(run.Executors), slices.Clone(run.Stages), slices.Clone(run.Caches)
 	move(by, &run.Start, &run.End)
-	for i := range run.Executors {
-		moveExecutor(&run.Executors[i], by)
-	}
-	for i := range run.Stages {
-		moveStage(&run.Stages[i], by)
-	}
-	for i := range run.Caches {
-		move(by, &run.Caches[i].Released)
-	}
+	run.Executors = edited(run.Executors, func(e *sparkledger.Executor) {
+		move(by, &e.Requested, &e.Added, &e.Removed)
+		e.Idle = edited(e.Idle, func(idle *sparkledger.Span) { move(by, &idle.Start, &idle.End) })
+	})
+	run.Stages = edited(run.Stages, func(s *sparkledger.Stage) {
+		move(by, &s.Start, &s.End, &s.FirstTask, &s.LastTask, &s.Slowest.Start, &s.Largest.Start)
+		s.Failures = edited(s.Failures, func(f *sparkledger.TaskFailure) { move(by, &f.Span.Start, &f.Span.End) })
+	})
+	run.Jobs = edited(run.Jobs, func(j *sparkledger.Job) { move(by, &j.Span.Start, &j.Span.End) })
+	run.Queries = edited(run.Queries, func(q *sparkledger.Query) { move(by, &q.Span.Start, &q.Span.End) })
+	run.Caches = edited(run.Caches, func(c *sparkledger.Cache) { move(by, &c.Released) })
 	return &run
 }
 
-func moveExecutor(e *sparkledger.Executor, by time.Duration) {
-	move(by, &e.Requested, &e.Added, &e.Removed)
-	e.Idle = slices.Clone(e.Idle)
-	for i := range e.Idle {
-		move(by, &e.Idle[i].Start, &e.Idle[i].End)
+// edited is a copy of a list with each item changed.
+func edited[T any](list []T, edit func(*T)) []T {
+	list = slices.Clone(list)
+	for i := range list {
+		edit(&list[i])
 	}
-}
-
-func moveStage(s *sparkledger.Stage, by time.Duration) {
-	move(by, &s.Start, &s.End, &s.Slowest.Start, &s.Largest.Start)
-	s.Failures = slices.Clone(s.Failures)
-	for i := range s.Failures {
-		move(by, &s.Failures[i].Span.Start, &s.Failures[i].Span.End)
-	}
+	return list
 }
 
 func move(by time.Duration, times ...*time.Time) {
