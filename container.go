@@ -64,9 +64,18 @@ func (r *Run) Size(cluster Cluster) Sizing {
 	s.Driver = s.sold(s.driver(), true)
 	s.Executors = make([]Container, len(r.Executors))
 	for i := range r.Executors {
-		s.Executors[i] = s.sold(s.executor(asked, &r.Executors[i]), false)
+		if i > 0 && sizedAlike(&r.Executors[i], &r.Executors[i-1]) {
+			s.Executors[i] = s.Executors[i-1]
+		} else {
+			s.Executors[i] = s.sold(s.executor(asked, &r.Executors[i]), false)
+		}
 	}
 	return s.Sizing
+}
+
+// sizedAlike compares all that sizer.executor reads.
+func sizedAlike(a, b *Executor) bool {
+	return a.Cores == b.Cores && a.GPUs == b.GPUs && a.Profile == b.Profile && a.StorageBytes == b.StorageBytes
 }
 
 type sizer struct {

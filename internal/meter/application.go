@@ -67,7 +67,7 @@ func Application(record sparkledger.Record, cluster sparkledger.Cluster) []Attem
 
 func fromLog(run *sparkledger.Run, sizing sparkledger.Sizing) Attempt {
 	a := Attempt{Run: run, ID: run.Attempt, Span: run.Span(), Source: FromLog, Sizing: sizing, Assumed: sizing.Assumed, Doubts: run.Doubts}
-	a.Logged = Holds(run, sizing)
+	a.Logged = appendHolds(nil, run, &sizing)
 	a.Billed = a.Logged
 	if run.Origin == sparkledger.FromREST {
 		a.Source = FromREST
@@ -82,10 +82,10 @@ func fromLog(run *sparkledger.Run, sizing sparkledger.Sizing) Attempt {
 	for i := range run.Executors {
 		e := &run.Executors[i]
 		life := Lifetime(run, e)
-		if life.Duration() > 0 && life.End.After(a.Span.End) {
+		if life.End.After(a.Span.End) && life.Duration() > 0 {
 			a.Span.End = life.End
 		}
-		if run.Lifetime(e).Duration()-life.Duration() > teardown {
+		if logged := run.Lifetime(e); logged != life && logged.Duration()-life.Duration() > teardown {
 			outside++
 		}
 	}
@@ -155,11 +155,11 @@ func followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
 	}
 	for i := range attempts {
 		a := &attempts[i]
-		a.Source, a.Billed = FromYARNAndLog, make([]Hold, len(a.Logged))
+		a.Source, a.Billed = FromYARNAndLog, slices.Clone(a.Logged)
 		time := timeRatio(app, logged, scale)
-		for j, hold := range a.Logged {
-			a.Billed[j] = hold.times(time)
-			a.Billed[j].MiB = hold.MiB * scale
+		for j := range a.Billed {
+			h := &a.Billed[j]
+			h.Cores, h.MiB, h.GPUs, h.Nodes = h.Cores*time, h.MiB*scale, h.GPUs*time, h.Nodes*time
 		}
 		if scale > mostOfLog && !a.Run.Lacks(sparkledger.GapExecutors) {
 			a.doubt("YARN counts over " + words.Count(mostOfLog, "time") + " what the log shows, and its figure is charged")

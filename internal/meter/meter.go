@@ -51,16 +51,21 @@ func (q Quantity) Times(factor float64) Quantity {
 
 // In is the part of a hold that lies within a span.
 func (h *Hold) In(span sparkledger.Span) Quantity {
-	// Every replay and report adds up holds, and Span's methods are slower.
-	micros := min(h.End.UnixMicro(), span.End.UnixMicro()) - max(h.Start.UnixMicro(), span.Start.UnixMicro())
+	return h.between(span.Start.UnixMicro(), span.End.UnixMicro())
+}
+
+// between takes microseconds: every replay and report adds up holds, and Span's methods are slower.
+func (h *Hold) between(start, end int64) Quantity {
+	micros := min(h.End.UnixMicro(), end) - max(h.Start.UnixMicro(), start)
 	return Quantity{h.Cores, h.MiB, h.GPUs, h.Nodes}.Times(float64(max(micros, 0)) / 1e6)
 }
 
 // Sum adds up the holds within a span, or only those of the given roles.
 func Sum(holds []Hold, span sparkledger.Span, roles ...Role) (sum Quantity) {
+	start, end := span.Start.UnixMicro(), span.End.UnixMicro()
 	for i := range holds {
 		if len(roles) == 0 || slices.Contains(roles, holds[i].Role) {
-			sum = sum.Plus(holds[i].In(span))
+			sum = sum.Plus(holds[i].between(start, end))
 		}
 	}
 	return sum
@@ -76,7 +81,7 @@ const teardown = 5 * time.Minute
 // Lifetime is the time for which a run had an executor, within what is plausible.
 func Lifetime(run *sparkledger.Run, e *sparkledger.Executor) sparkledger.Span {
 	life := run.Lifetime(e)
-	if life.End.Sub(run.End) > teardown { // a removal is often logged just after the end
+	if life.End.After(run.End) && life.End.Sub(run.End) > teardown { // a removal is often logged just after the end
 		life.End = run.End
 	}
 	if life.Start.Before(run.Start) {
@@ -87,19 +92,27 @@ func Lifetime(run *sparkledger.Run, e *sparkledger.Executor) sparkledger.Span {
 
 // Holds lists what a run held, by its log alone.
 func Holds(run *sparkledger.Run, sizing sparkledger.Sizing) []Hold {
-	holds := append(make([]Hold, 0, 1+2*len(run.Executors)), holdOf(Driver, sizing.Driver, run.Span()))
+	// This is inlined, so that a replay which only adds them up has them on its stack.
+	return appendHolds(make([]Hold, 0, 64), run, &sizing)
+}
+
+func appendHolds(holds []Hold, run *sparkledger.Run, sizing *sparkledger.Sizing) []Hold {
+	holds = append(slices.Grow(holds, 1+2*len(run.Executors)), holdOf(Driver, sizing.Driver, run.Span()))
 	sold := platform.Of(sparkconf.Values(run.Settings), run.SparkVersion)
+	surcharged := sold.SurchargeMiB != nil || sold.Shortest > 0
 	holds = surcharges(holds, sold, holds[0])
-	removals := removalsOf(run)
-	for i, container := range sizing.Executors {
+	removals, earliest := appendRemovals(make([]time.Time, 0, 32), run), earliestLaunch(run)
+	for i := range sizing.Executors {
 		e := &run.Executors[i]
-		hold := holdOf(Executor, container, Lifetime(run, e))
+		hold := holdOf(Executor, sizing.Executors[i], Lifetime(run, e))
 		holds = append(holds, hold)
-		if launch := (sparkledger.Span{Start: launchOf(run, e, removals), End: hold.Start}).Clip(run.Span()); launch.Duration() > 0 {
-			holds = append(holds, holdOf(Launch, container, launch))
+		if launch := (sparkledger.Span{Start: launchOf(e, earliest, removals), End: hold.Start}).Clip(run.Span()); launch.End.After(launch.Start) {
+			holds = append(holds, holdOf(Launch, sizing.Executors[i], launch))
 			hold.Start = launch.Start
 		}
-		holds = surcharges(holds, sold, hold)
+		if surcharged {
+			holds = surcharges(holds, sold, hold)
+		}
 	}
 	return append(holds, foldedHolds(run, sizing)...)
 }
@@ -110,23 +123,33 @@ const longestLaunch = 10 * time.Second
 
 // launchOf is when an executor's container was granted. Only dynamic allocation logs
 // the request; else it followed the last removal before it, or the run's start.
-func launchOf(run *sparkledger.Run, e *sparkledger.Executor, removals []time.Time) time.Time {
+func launchOf(e *sparkledger.Executor, earliest time.Time, removals []time.Time) time.Time {
 	asked := e.Requested
 	if asked.IsZero() {
 		if i := sort.Search(len(removals), func(i int) bool { return removals[i].After(e.Added) }); i > 0 {
 			asked = removals[i-1]
 		}
 	}
-	earliest := run.Start
-	if run.Manager() == sparkledger.YARN && !run.InClusterMode() {
-		// Three JVMs start in turn: the driver, the application master and the executor.
-		// Only the last two wait on YARN.
-		earliest = run.Start.Add(min(run.Executors[0].Added.Sub(run.Start), 2*longestLaunch) / 3)
-	}
-	return slices.MaxFunc([]time.Time{asked, earliest, e.Added.Add(-longestLaunch)}, time.Time.Compare)
+	return later(later(asked, earliest), e.Added.Add(-longestLaunch))
 }
 
-func removalsOf(run *sparkledger.Run) (removals []time.Time) {
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earliestLaunch(run *sparkledger.Run) time.Time {
+	if len(run.Executors) == 0 || run.Manager() != sparkledger.YARN || run.InClusterMode() {
+		return run.Start
+	}
+	// Three JVMs start in turn: the driver, the application master and the executor.
+	// Only the last two wait on YARN.
+	return run.Start.Add(min(run.Executors[0].Added.Sub(run.Start), 2*longestLaunch) / 3)
+}
+
+func appendRemovals(removals []time.Time, run *sparkledger.Run) []time.Time {
 	for i := range run.Executors {
 		if removed := run.Executors[i].Removed; !removed.IsZero() {
 			removals = append(removals, removed)
@@ -155,7 +178,7 @@ func (h Hold) times(factor float64) Hold {
 }
 
 // foldedHolds sizes each fold as the run's listed executors of its kind.
-func foldedHolds(run *sparkledger.Run, sizing sparkledger.Sizing) (holds []Hold) {
+func foldedHolds(run *sparkledger.Run, sizing *sparkledger.Sizing) (holds []Hold) {
 	if len(run.FoldedExecutors) == 0 {
 		return nil
 	}
