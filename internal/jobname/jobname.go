@@ -114,8 +114,12 @@ func isSerial(w string) bool {
 
 // closeHoles leaves one separator where a part was removed from the middle.
 func closeHoles(marked string) string {
+	// Only separators and a bracket lead into a hole, so the search starts there.
+	head, _, _ := strings.Cut(marked, removed)
+	head = strings.TrimRight(head, separators+"([")
 	var name strings.Builder
-	at := 0
+	name.WriteString(head)
+	marked, at := marked[len(head):], 0
 	for _, match := range hole.FindAllStringIndex(marked, -1) {
 		name.WriteString(marked[at:match[0]])
 		at = match[1]

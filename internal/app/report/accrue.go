@@ -2,7 +2,9 @@ package report
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"unsafe"
 
 	"sparkledger"
 	"sparkledger/internal/meter"
@@ -26,6 +28,33 @@ type appKey struct {
 type application struct {
 	appKey
 	tuning uint64 // changes when its settings do; zero without a log
+}
+
+// tunings remembers tuningOf for each map of settings, which the runs of a job share.
+type tunings map[tuningKey]uint64
+
+type tuningKey struct {
+	settings unsafe.Pointer
+	version  string
+}
+
+// mostTunings bounds the settings that are kept alive where each run has its own.
+const mostTunings = 20_000
+
+func (t tunings) of(run *sparkledger.Run) uint64 {
+	if run == nil {
+		return 0
+	}
+	key := tuningKey{reflect.ValueOf(run.Settings).UnsafePointer(), run.SparkVersion}
+	tuning, known := t[key]
+	if !known {
+		if len(t) == mostTunings {
+			clear(t)
+		}
+		tuning = tuningOf(run)
+		t[key] = tuning
+	}
+	return tuning
 }
 
 // accrue charges one application to each period that it overlaps.
@@ -67,7 +96,7 @@ func (l *Ledger) book(index int, m *metered, p portion) {
 	job := l.job(jobKey{p.Team, m.Cluster, p.job}, m.adHoc || p.part != "")
 	key := appKey{m.AppID, m.Start().UnixMilli()}
 	if last := len(job.history) - 1; p.part != UsersQueries && (last < 0 || job.history[last].appKey != key) {
-		job.history = append(job.history, application{key, tuningOf(m.LastRun())})
+		job.history = append(job.history, application{key, l.tunings.of(m.LastRun())})
 	}
 	team := l.team(job.Team)
 	team.Clusters[job.Cluster] = true

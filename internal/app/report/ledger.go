@@ -39,6 +39,7 @@ type Ledger struct {
 	clusters map[string]*clusterState
 	teams    map[string]*teamState
 	jobs     map[jobKey]*Job
+	tunings  tunings
 
 	crawls     []store.Crawl
 	unread     []*unreadLog
@@ -105,7 +106,7 @@ func BuildFrom(ctx context.Context, db *store.Store, records Records, cfg *confi
 func newLedger(cfg *config.Config, p period.Period, now time.Time) *Ledger {
 	l := &Ledger{
 		config: cfg, now: now.In(cfg.Zone()), periods: periodsFor(p, cfg.Zone()), accounts: cfg.Accounts(p),
-		clusters: map[string]*clusterState{}, teams: map[string]*teamState{}, jobs: map[jobKey]*Job{},
+		clusters: map[string]*clusterState{}, teams: map[string]*teamState{}, jobs: map[jobKey]*Job{}, tunings: tunings{},
 	}
 	l.current, l.hasRuns = len(l.periods)-1, make([]bool, len(l.periods))
 	return l
@@ -124,6 +125,7 @@ func (l *Ledger) fill(ctx context.Context, db *store.Store, records Records) err
 	if err := records(ctx, span, l.accrue); err != nil {
 		return fmt.Errorf("read the runs: %w", err)
 	}
+	clear(l.tunings)
 	if err := l.evaluateAll(ctx, db); err != nil {
 		return err
 	}
