@@ -24,8 +24,9 @@ const (
 	// runsBeforeChange are judged from before a job's last change of settings,
 	// so that an older fix keeps its place in the report.
 	runsBeforeChange = 5
-	// heldRecords bounds the memory of a job with many runs. The rest are loaded twice.
-	heldRecords = 256
+	// heldParts bounds the stages, executors and plan nodes that a job holds, of
+	// about 400 bytes each. Its further runs are loaded twice.
+	heldParts = 150_000
 )
 
 var allRules = rules.All()
@@ -41,6 +42,8 @@ type jobAnalysis struct {
 	pricedAt time.Time
 	rate     *config.Rate // the main one of those
 	trail    trail
+
+	lastTaken *Run
 }
 
 // evaluate gives a job's runs their findings, and the job its actions and its fix.
@@ -131,7 +134,7 @@ func lastChange(history []application) int {
 
 // evaluateRange judges history[from:to], and gives the advice that covers the period's runs.
 func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcome, *rules.Job, error) {
-	held := map[int]pricedRecord{}
+	held, parts := map[int]pricedRecord{}, 0
 	load := func(i int) (pricedRecord, error) {
 		if priced, ok := held[i]; ok {
 			return priced, ctx.Err()
@@ -141,8 +144,8 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 			return pricedRecord{}, err
 		}
 		priced := pricedRecord{record, a.attemptsOf(record)}
-		if len(held) < heldRecords {
-			held[i] = priced
+		if parts < heldParts {
+			held[i], parts = priced, parts+partsOf(record)
 		}
 		return priced, nil
 	}
@@ -177,6 +180,17 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 		}
 	}
 	return outcomes, advice, nil
+}
+
+func partsOf(record sparkledger.Record) int {
+	parts := 10 // for the record itself
+	for _, run := range record.Runs {
+		parts += len(run.Stages) + len(run.Executors)
+		for i := range run.Queries {
+			parts += len(run.Queries[i].Plan)
+		}
+	}
+	return parts
 }
 
 type pricedRecord struct {
@@ -238,6 +252,8 @@ func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRe
 		for _, row := range a.rows[a.job.history[index].appKey] {
 			if row.Attempt == attempt.id {
 				row.take(verdict)
+				row.shareWith(cmp.Or(a.lastTaken, row))
+				a.lastTaken = row
 				a.job.Work.divide(row, attempt.Run)
 			}
 		}
@@ -258,6 +274,29 @@ func (r *Run) take(verdict rules.Verdict) {
 	}
 	if r.Part == IdleTime {
 		r.scaleToLine()
+	}
+}
+
+// shareWith lets go of what an earlier run of the job has too. Most of a verdict
+// repeats the last, and the verdicts are most of a ledger's memory.
+func (r *Run) shareWith(earlier *Run) {
+	if slices.Equal(r.NotAssessed, earlier.NotAssessed) {
+		r.NotAssessed = earlier.NotAssessed
+	}
+	share := func(own *map[string]string, other map[string]string) {
+		if (*own == nil) == (other == nil) && maps.Equal(*own, other) {
+			*own = other
+		}
+	}
+	share(&r.Settings, earlier.Settings)
+	for i := range min(len(r.Findings), len(earlier.Findings)) {
+		f, was := &r.Findings[i], &earlier.Findings[i]
+		if share(&f.Settings, was.Settings); f.Advice == was.Advice {
+			f.Advice = was.Advice
+		}
+		if f.Method == was.Method {
+			f.Method = was.Method
+		}
 	}
 }
 
