@@ -16,6 +16,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/xuri/excelize/v2"
 )
 
@@ -32,12 +33,23 @@ type Book struct {
 // New starts a workbook. The footer is printed on every page, and must not hold "&".
 func New(title, creator, footer string, created time.Time) *Book {
 	b := &Book{file: excelize.NewFile(), styles: map[Style]int{}, footer: footer, charted: map[string]any{}}
-	b.file.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return completer{zip.NewWriter(w), b} })
+	b.file.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return completer{newArchive(w), b} })
 	stamp := created.UTC().Format(time.RFC3339)
 	b.check(b.file.SetDocProps(&excelize.DocProperties{
 		Title: title, Creator: creator, LastModifiedBy: creator, Created: stamp, Modified: stamp,
 	}))
 	return b
+}
+
+// newArchive packs several times faster than the standard library's compressor, to much the same size.
+func newArchive(w io.Writer) *zip.Writer {
+	archive := zip.NewWriter(w)
+	compressor, _ := flate.NewWriter(nil, flate.DefaultCompression) // the level is valid
+	archive.RegisterCompressor(zip.Deflate, func(part io.Writer) (io.WriteCloser, error) {
+		compressor.Reset(part)
+		return compressor, nil
+	})
+	return archive
 }
 
 func (b *Book) check(err error) { b.err = cmp.Or(b.err, err) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // A spreadsheet fits neither columns nor merged rows to their content on
@@ -36,9 +37,20 @@ func runeWidth(r rune) float64 {
 	}
 }
 
+var asciiWidths = func() (widths [utf8.RuneSelf]float64) {
+	for r := range widths {
+		widths[r] = runeWidth(rune(r))
+	}
+	return widths
+}()
+
 func textWidth(text string, style Style) (width float64) {
 	for _, r := range text {
-		width += runeWidth(r)
+		if r < utf8.RuneSelf {
+			width += asciiWidths[r]
+		} else {
+			width += runeWidth(r)
+		}
 	}
 	if style.Bold {
 		width *= 1.04
