@@ -24,6 +24,7 @@ type job struct {
 var listingJob = regexp.MustCompile(`^Listing leaf files and directories for \d+ paths:<br/>`)
 
 func (r *replay) jobStarted(line []byte) error {
+	line = withoutStageInfos(line)
 	var event jobStart
 	if err := json.Unmarshal(line, &event); err != nil {
 		return err
