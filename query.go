@@ -99,3 +99,16 @@ type Tenancy struct {
 	Span  Span
 	Share float64
 }
+
+// TablesRead gives the most bytes that one query read of each table, so that reading it twice counts once.
+func TablesRead(totals []QueryTotal) map[string]int64 {
+	tables := map[string]int64{}
+	for _, query := range totals {
+		for _, use := range query.Tables {
+			if !use.Written && use.Bytes > tables[use.Table] {
+				tables[use.Table] = use.Bytes
+			}
+		}
+	}
+	return tables
+}

@@ -176,20 +176,8 @@ func (r *Run) SourceBytes() (bytes int64) {
 	}
 	// Spark 4 leaves most of a Parquet file out of its tasks' figures, but not out of the plan's.
 	var ofTables int64
-	for _, size := range r.tablesRead() {
+	for _, size := range TablesRead(r.QueryTotals) {
 		ofTables += size
 	}
 	return max(bytes, ofTables)
-}
-
-func (r *Run) tablesRead() map[string]int64 {
-	tables := map[string]int64{}
-	for _, query := range r.QueryTotals {
-		for _, use := range query.Tables {
-			if !use.Written {
-				tables[use.Table] = max(tables[use.Table], use.Bytes)
-			}
-		}
-	}
-	return tables
 }

@@ -71,9 +71,11 @@ func (p *pass) neverReread(c analysis.CacheLife) (f candidate, ok bool) {
 		f.Evidence = fmt.Sprintf("%s was filled in %s, counted, and then read once. Reading its source again is cheaper than building it.", p.CacheText(c), p.Where(filler))
 	}
 	if c.Node.Node != nil {
-		share := p.ShareOf(filler, func(step analysis.Step) float64 { return oneIf(step.Fills && step.Node == c.Node.Node) })
+		share := p.BoundedShareOf(filler, func(step analysis.Step) float64 { return oneIf(step.Fills && step.Node == c.Node.Node) })
 		f.seconds = share * filler.TaskTime.Seconds()
-		f.less(filler, share)
+		if f.less(filler, share); counted {
+			f.certainly(simulate.MoreWork(filler, p.TimeFor(analysis.SubtreeWeight(c.Node.Down()))))
+		}
 		f.Evidence += fmt.Sprintf(" Building it took about %s of task time.", words.Time(analysis.Scale(filler.TaskTime, share)))
 		f.Method = "Building a cache encodes every column of every row. Its part of the stage is estimated from those, against the stage's other steps."
 		return f, true
@@ -96,6 +98,11 @@ func (p *pass) onlyCountedOnce(c analysis.CacheLife) bool {
 		return false
 	}
 	source := c.Node.Down()
+	for node := range source.Subtree() {
+		if node.Is(sparkledger.NodeScan) && !analysis.IsColumnar(node) {
+			return false // a count would parse it, or ask its database, once more
+		}
+	}
 	return 2*analysis.SubtreeWeight(source) < analysis.CacheWeight(source.RowsOut(), analysis.Columns(source)) && len(source.Tables()) > 0
 }
 

@@ -35,6 +35,8 @@ type fix struct {
 	low, high []simulate.Edit
 	// least is the share of the run's cost below which the fix is not worth reporting.
 	least float64
+	// timeCounts says that a run which is shorter by twice that share is worth it too.
+	timeCounts bool
 
 	// If the gate refuses Settings, the advice is the first of these that there is:
 	// the lever of a platform that locks the keys, other settings, or a change in the code.
@@ -91,7 +93,9 @@ func (f *fix) less(stage *sparkledger.Stage, share float64) {
 	const most = 0.98 // a task is never free
 	share = min(share, most)
 	f.estimate(share/2, share, share+(most-share)*share/2, func(s float64) simulate.Edit { return simulate.Scale(stage, 1-s) })
-	f.stages = append(f.stages, stage)
+	if share >= 0.5 { // else its symptoms may well stay
+		f.stages = append(f.stages, stage)
+	}
 }
 
 // A candidate is one place that has a rule's pattern, with about the task time that its fix saves.

@@ -155,3 +155,24 @@ func TestNoFindingNamesAFrameOfSpark(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCauseThatEndedARunGetsItsCost(t *testing.T) {
+	run := healthy().lose(1, wasPreempted, 1)
+	stage := &run.Stages[1]
+	stage.Failures = append(stage.Failures, sparkledger.TaskFailure{Executor: "2", Span: between(900, 1000), Reason: "ExceptionFailure", Message: "KeyError"})
+	run.Failed, stage.Failure = true, "Task 7 in stage 1.0 failed 4 times"
+	wantShare(t, only(t, run.judge(), "lost-work/failed-tasks"), 0.949, 0.951)
+}
+
+func TestABroadcastThatEndsTheDriverIsFoundWithoutYARN(t *testing.T) {
+	run := healthy()
+	run.Failed, run.Stages[1].Failure = true, "Not enough memory to build and broadcast the table"
+	wantSettings(t, only(t, run.judge(), "heap-oom/driver").Settings, "spark.driver.memory=2g")
+}
+
+func TestFewerExecutorsStillHoldTheCaches(t *testing.T) {
+	run := narrow(2).set("spark.streaming.dynamicAllocation.enabled=true")
+	run.Caches = cached(0, 1).Caches
+	run.Caches[0].PeakMemoryBytes = 4 * gib
+	wantSettings(t, only(t, run.judge(), "idle/surplus").Settings, "spark.executor.instances=2")
+}

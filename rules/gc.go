@@ -21,7 +21,9 @@ const healthyGCShare = 0.05
 func checkGC(p *pass) outcome {
 	var f fix
 	var collecting time.Duration
-	f.stages = p.stagesWith(func(s *sparkledger.Stage) bool { return analysis.Ratio(s.GCTime, s.TaskTime) >= p.limits.GC.TimeShare })
+	f.stages = p.stagesWith(func(s *sparkledger.Stage) bool {
+		return s.Folded == 0 && analysis.Ratio(s.GCTime, s.TaskTime) >= p.limits.GC.TimeShare
+	})
 	for _, stage := range f.stages {
 		collecting += stage.GCTime
 		f.edits = append(f.edits, simulate.LessWork(stage, min(stage.GCTime, stage.TaskTime)-analysis.Scale(stage.TaskTime, healthyGCShare)))
@@ -41,7 +43,7 @@ func checkGC(p *pass) outcome {
 	f.Settings, f.Advice = p.MoreHeap(1.5)
 	if settings := p.MorePartitions(stage, 2*stage.Tasks); len(settings) > 0 {
 		f.fallbacks, f.Settings = []fallback{{f.Advice, f.Settings}}, settings
-		f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each task keeps less alive.%s", 2*stage.Tasks, stage.Tasks, tuning.OrInCode(settings, 2*stage.Tasks))
+		f.Advice = fmt.Sprintf("Cut the stage into about %d tasks instead of %d, so that each task keeps less alive.%s", 2*stage.Tasks, stage.Tasks, tuning.OrInCode(settings, 2*stage.Tasks))
 	}
 	return flagged(f)
 }

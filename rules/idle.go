@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"time"
 
@@ -31,6 +32,9 @@ func noteFewestExecutors(p *pass) {
 }
 
 func checkIdle(p *pass) outcome {
+	if len(p.Run.FoldedExecutors) > 0 {
+		return notAssessed("the run had too many executors to keep each one's waits", "")
+	}
 	if p.wasted || !p.hasSpareSlots() {
 		return outcome{}
 	}
@@ -105,10 +109,10 @@ func (p *pass) fewestExecutors() int {
 func (p *pass) fewerExecutorsFix() (f fix, saved float64) {
 	most := p.AtOnce(p.Run.Span())
 	// Neither a session nor a run that lost executors shows what the next one needs.
-	if p.job.fewestExecutors >= most || len(p.Run.Profiles) > 0 || len(p.Failures) > 0 || p.Interactive() && p.Platform.Fewer == nil {
+	if p.job.fewestExecutors >= most || len(p.Run.Profiles) > 0 || slices.ContainsFunc(p.Failures, func(f *analysis.Failure) bool { return f.Lost || f.Cause.OfMemory() }) || p.Interactive() && p.Platform.Fewer == nil {
 		return f, 0
 	}
-	n := max(p.fewestExecutors(), p.job.fewestExecutors)
+	n := max(p.fewestExecutors(), p.job.fewestExecutors, p.ExecutorsForCaches())
 	if n >= most {
 		return f, 0
 	}

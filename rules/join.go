@@ -1,17 +1,14 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sparkledger"
 	"sparkledger/internal/analysis"
 	"sparkledger/internal/base/words"
 	"sparkledger/internal/simulate"
 	"sparkledger/internal/sparkconf"
-	"sparkledger/internal/tuning"
 )
 
 var (
@@ -51,9 +48,9 @@ func joinFacts(join analysis.Place, sides []analysis.Place) map[string]float64 {
 }
 
 // shrink takes from each stage of a query the steps, or the parts of steps, that a fix removes.
-func (c *candidate) shrink(p *pass, query *sparkledger.Query, part func(analysis.Step) float64) {
+func (c *candidate) shrink(p *pass, query *sparkledger.Query, shareOf func(*sparkledger.Stage, func(analysis.Step) float64) float64, part func(analysis.Step) float64) {
 	for _, stage := range p.StagesIn(query) {
-		if share := p.ShareOf(stage, part); share > 0.01 {
+		if share := shareOf(stage, part); share > 0.01 {
 			c.less(stage, share)
 			c.seconds += share * stage.TaskTime.Seconds()
 		}
@@ -73,13 +70,14 @@ func (p *pass) nestedLoop(join analysis.Place, sides []analysis.Place) (c candid
 	if len(join.Keys) == 0 {
 		c.Advice = "If every pair is not really needed, add the missing join condition; else aggregate each side before the join."
 		c.Method = "The steps after the join are taken to shrink to the rows of its larger side."
-		c.shrink(p, join.Query, excessAbove(join, sides))
-		return c, true
+		c.shrink(p, join.Query, p.ShareOf, excessAbove(join, sides))
+		c.low = []simulate.Edit{simulate.Nothing}
+		return c, analysis.At(join.Query, 0).RowsOut() < join.Rows/2 // else every pair is the result
 	}
 	c.Evidence += " Its condition reads " + analysis.KeysText(join.Keys) + "."
 	c.Advice = "Give the join an equality. For a range, derive the same bucket on both sides and join on that too; for an OR, make one join for each part and union them."
 	c.Method = "The comparisons go, and a hash join stays. Their part of the stage is estimated from the pairs, against the rows of its other steps."
-	c.shrink(p, join.Query, func(step analysis.Step) float64 {
+	c.shrink(p, join.Query, p.ShareOf, func(step analysis.Step) float64 {
 		return oneIf(step.Node == join.Node) * (1 - analysis.Ratio(analysis.JoinWeight(join), step.Weight))
 	})
 	return c, true
@@ -113,8 +111,8 @@ func (p *pass) exploding(join analysis.Place, sides []analysis.Place) (c candida
 		}
 	}
 	c.Method = "The join and the steps after it are taken to shrink to the rows of its larger side. If the job needs every pair, nothing is saved."
-	c.shrink(p, join.Query, excessAbove(join, sides))
-	c.low = []simulate.Edit{func(*simulate.Plan) {}}
+	c.shrink(p, join.Query, p.ShareOf, excessAbove(join, sides))
+	c.low = []simulate.Edit{simulate.Nothing}
 	return c, true
 }
 
@@ -152,18 +150,14 @@ func (p *pass) broadcastable(join analysis.Place, sides []analysis.Place) (c can
 	}
 	c.Evidence = fmt.Sprintf("%s on %s shuffles both sides, although %s is only %s against %s.",
 		joinText(join, sides), analysis.KeysText(join.Keys), name, words.Bytes(small.Bytes), words.Bytes(large.Bytes))
-	c.inCode = fmt.Sprintf("Wrap %s in broadcast(), or give it the BROADCAST hint.", name)
-	switch threshold := cmp.Or(p.Conf[sparkconf.BroadcastThreshold], "10m"); {
-	case strings.HasPrefix(threshold, "-") || p.Conf.Bytes(sparkconf.BroadcastThreshold, defaultBroadcastBytes) < small.Bytes && small.Bytes <= defaultBroadcastBytes:
-		c.Evidence += fmt.Sprintf(" %s is %s.", sparkconf.BroadcastThreshold, threshold)
-		if c.Advice = c.inCode + " That works whatever the threshold is."; small.Bytes <= defaultBroadcastBytes/2 {
-			c.Advice, c.Settings = "Put the threshold back to Spark's default, or broadcast() only "+name+".", tuning.Settings{sparkconf.BroadcastThreshold: "10m"}
-		}
-	default:
-		c.Advice = fmt.Sprintf("%s Remove any MERGE hint from it. That is safer than raising %s for every join.", c.inCode, sparkconf.BroadcastThreshold)
+	// The threshold holds for every join of the job, and goes by estimates.
+	c.Advice = fmt.Sprintf("Wrap %s in broadcast() or give it the BROADCAST hint, and remove any MERGE hint. That is safer than raising %s for every join.", name, sparkconf.BroadcastThreshold)
+	if threshold := p.Conf[sparkconf.BroadcastThreshold]; threshold != "" {
+		c.Evidence += fmt.Sprintf(" %s is %s", sparkconf.BroadcastThreshold, threshold)
+		c.Evidence += map[bool]string{true: ", set by the job's own code.", false: "."}[p.Run.CodeSettings[sparkconf.BroadcastThreshold] != ""]
 	}
 	c.Method = "The large side's shuffle and both sorts go. Their part of each stage is estimated from their rows and bytes."
-	c.shrink(p, join.Query, func(step analysis.Step) float64 {
+	c.shrink(p, join.Query, p.BoundedShareOf, func(step analysis.Step) float64 {
 		return oneIf(step.Node == large.Node || step.Is(sparkledger.NodeSort) && slices.ContainsFunc(sides, func(side analysis.Place) bool { return side.Node == step.Node }))
 	})
 	return c, true

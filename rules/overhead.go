@@ -138,6 +138,7 @@ func (p *pass) pythonCapFix(kills []*analysis.Failure) (f fix) {
 	f.Advice = "Remove " + sparkconf.PythonMemory + " from the job's settings, and leave Python twice that much on each machine."
 	if p.Gate.Containers {
 		f.Settings = tuning.Settings{p.OverheadKey(): sparkconf.Size(tuning.Round(p.Planned.OverheadMiB + tuning.AfterKill(limit)))}
+		f.Prerequisites = []string{"Remove " + sparkconf.PythonMemory + " from the job's settings, or Python still fails."}
 		f.Advice = "Remove " + sparkconf.PythonMemory + " from the job's settings, and give Python its memory as overhead, which has no such cap."
 	}
 	return f
@@ -155,7 +156,7 @@ func (p *pass) shuffleFix(kills []*analysis.Failure, stage *sparkledger.Stage) (
 		f.Settings, f.Advice = larger, how
 		return f
 	}
-	f.Advice, f.fallbacks = fmt.Sprintf("Fetch less at a time: use %d shuffle partitions instead of %d", 2*stage.Tasks, stage.Tasks), []fallback{{how, larger}}
+	f.Advice, f.fallbacks = fmt.Sprintf("Fetch less at a time: cut the stage into about %d tasks instead of %d", 2*stage.Tasks, stage.Tasks), []fallback{{how, larger}}
 	if cores, ok := p.FewerCores(4); ok {
 		f.Settings[sparkconf.Cores] = sparkconf.Number(cores)
 		f.Advice += fmt.Sprintf(", and %d cores an executor instead of %.0f", cores, p.Planned.Cores)

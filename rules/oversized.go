@@ -7,6 +7,7 @@ import (
 	"sparkledger"
 	"sparkledger/internal/analysis"
 	"sparkledger/internal/base/words"
+	"sparkledger/internal/sparkconf"
 	"sparkledger/internal/tuning"
 )
 
@@ -18,6 +19,10 @@ var oversized = Rule{
 func checkOversized(p *pass) outcome {
 	own, now := p.Own, p.Planned
 	if len(p.Run.Executors) == 0 || p.Worst.Killed || p.Worst.ShortOfHeap || now.GrantedMiB > p.Executor.GrantedMiB {
+		return outcome{}
+	}
+	// On fewer executors, each holds more of the caches than its peak shows.
+	if len(p.Run.Caches) > 0 && p.Advised[sparkconf.Instances]+p.Advised[sparkconf.MaxExecutors]+p.Advised[sparkconf.CoresMax] != "" {
 		return outcome{}
 	}
 	if p.Status.IsFailure() || p.Run.Failed {
@@ -58,7 +63,7 @@ func (p *pass) cutHeap(f *fix, smaller sparkledger.Container, advice string) {
 		return
 	}
 	p.warnedMiB = smaller.GrantedMiB
-	f.Advice = fmt.Sprintf("Change nothing yet: a smaller heap is advised once %d finished runs, or %s of task time, have shown the job's real peak. So far %s.",
+	f.Advice = fmt.Sprintf("Change nothing yet: a smaller heap is advised once %d finished runs, or %s of task time in long ones, have shown the job's real peak. So far %s.",
 		analysis.EnoughPeakRuns, words.Time(analysis.EnoughPeakWork), map[bool]string{true: "none has", false: fmt.Sprintf("%d did", p.Worst.PeakRuns)}[p.Worst.PeakRuns == 0])
 	if !p.HeapSampled(p.Own.HeapMiB) && p.Run.SparkAtLeast(3, 0) {
 		f.Advice += " Set " + settingPolling + " to measure it."

@@ -35,6 +35,7 @@ func checkParallelism(p *pass) outcome {
 		if !ok {
 			continue
 		}
+		c.timeCounts = true
 		c.Kind, c.seconds, c.stages = "single-task", stage.MedianTime.Seconds(), append(c.stages, stage)
 		c.Stage = &StageRef{ID: stage.ID, Attempt: stage.Attempt}
 		c.Evidence = fmt.Sprintf("In %s, %s worked for %s while %d of %d slots stood empty%s", p.Where(stage), words.Count(stage.Tasks, "task"),
@@ -109,7 +110,10 @@ func (p *pass) wholeWindow(stage *sparkledger.Stage, window, shuffle analysis.Pl
 	c.Advice = "If the rows only need an id, use monotonically_increasing_id(), or zipWithIndex for one without gaps. Else give the window a partitionBy."
 	c.Method = "The shuffle, the sort and the window go; at the low end they stay, and only get a partition. "
 	for _, s := range []*sparkledger.Stage{p.StageOf(shuffle), stage} {
-		share := p.ShareOf(s, func(step analysis.Step) float64 {
+		if s == nil {
+			continue
+		}
+		share := p.BoundedShareOf(s, func(step analysis.Step) float64 {
 			return oneIf(step.Query == window.Query && step.Index >= window.Index && step.Index <= shuffle.Index)
 		})
 		c.estimate(0, share, share, func(share float64) simulate.Edit { return simulate.Scale(s, 1-share) })

@@ -151,7 +151,7 @@ func (p *pass) admit(f *fix) {
 	if why == "" {
 		return
 	}
-	f.Settings = nil
+	f.Settings, f.Prerequisites = nil, nil
 	if locked && f.lever != "" {
 		f.Advice = f.lever
 		return
@@ -174,9 +174,13 @@ func (p *pass) apply(f fix) {
 		t := p.try(f.Settings, f.edits...)
 		if p.breaksDeadline(t) {
 			f.Advice = "The usual fix would take the job beyond its deadline of " + words.Time(p.deadline) + ". " + f.inCode
+			f.low, f.high = nil, nil
 			f.Settings, f.Method, t = nil, "No fix is advised, so no saving is claimed.", trial{plan: p.plan(), result: p.result}
 		}
-		if saved = t.saved; f.least == 0 || saved >= f.least {
+		if saved = t.saved; f.timeCounts && !p.Serves() {
+			saved = max(saved, p.ShareOfRun(-t.longer)/2)
+		}
+		if f.least == 0 || saved >= f.least {
 			p.price(&f, t)
 		}
 	}
@@ -260,7 +264,7 @@ func (p *pass) reconcile(f *Finding) {
 	if len(further) > 0 {
 		f.Advice += " Another finding of this run takes " + words.List(further, 3) + ", which serves both."
 	}
-	f.Prerequisites = p.Gate.Prerequisites(f.Settings)
+	f.Prerequisites = append(f.Prerequisites, p.Gate.Prerequisites(f.Settings)...)
 	if len(inCode) > 0 {
 		f.Advice += " The job's own code sets " + words.List(inCode, 3) + ", which beats any flag or --conf."
 		f.Prerequisites = append(f.Prerequisites, "Take "+words.List(inCode, 3)+" out of the job's code, or change it there instead.")

@@ -40,9 +40,11 @@ func (p *pass) udfFix(udf analysis.Place, stage *sparkledger.Stage) (c candidate
 	// While Python works, the task's own thread uses no processor. Pickling the rows for it adds a tenth.
 	if stage.CPUTime > 0 {
 		waiting := min(1.1*max(1-analysis.Ratio(stage.CPUTime+stage.GCTime, stage.RunTime), 0), 1)
-		share = min(max(share, min(waiting, analysis.Ratio(longestCall*time.Duration(udf.RowsIn()), stage.TaskTime))), 2*waiting)
+		scanning := p.ShareOf(stage, func(step analysis.Step) float64 { return oneIf(step.Is(sparkledger.NodeScan)) })
+		share = min(max(share, min(waiting, 1-scanning)), 2*waiting)
 	}
-	c.seconds, c.stages = share*stage.TaskTime.Seconds(), []*sparkledger.Stage{stage}
+	share = min(share, analysis.Ratio(longestCall*time.Duration(udf.RowsIn()), stage.TaskTime))
+	c.seconds = share * stage.TaskTime.Seconds()
 	c.at(p, udf)
 	c.estimate(asPandas, asBuiltIn, 1, func(part float64) simulate.Edit { return simulate.Scale(stage, 1-min(share*part, 0.98)) })
 	function := cmp.Or(words.List(udf.Functions, 3), "a Python function")

@@ -169,6 +169,10 @@ func (p *pass) rddFix(stages []*sparkledger.Stage) (c candidate) {
 	// The cheapest of them bounds the work that they share.
 	shared := slices.MinFunc(stages, func(a, b *sparkledger.Stage) int { return cmp.Compare(p.plan().Work(a), p.plan().Work(b)) })
 	work, what := p.plan().Work(shared), "The same RDD"
+	// Python chains its functions into one RDD, so lineage shows only that the input is shared.
+	if second := stages[1]; second.Source != "" && second.Repeat.Shared <= 2 {
+		work = min(work, 2*analysis.TextTime(second.InputBytes))
+	}
 	var total time.Duration
 	for i, stage := range stages {
 		if total += stage.TaskTime; i > 0 {

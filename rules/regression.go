@@ -131,22 +131,16 @@ func explainByQuery(f *fix, usual, now pastRun, growth float64) {
 	}
 }
 
-// tablesRead is the most that a run read of each table at once, so that reading it twice is no growth.
-func tablesRead(r pastRun) (tables map[string]int64, total int64) {
-	tables = map[string]int64{}
-	for _, query := range r.queries {
-		for _, use := range query.Tables {
-			if more := use.Bytes - tables[use.Table]; !use.Written && more > 0 {
-				tables[use.Table], total = use.Bytes, total+more
-			}
-		}
+func sum(tables map[string]int64) (total int64) {
+	for _, bytes := range tables {
+		total += bytes
 	}
-	return tables, total
+	return total
 }
 
 func explainByInput(f *fix, usual, now pastRun, growth float64) {
-	before, was := tablesRead(usual)
-	after, is := tablesRead(now)
+	before, after := sparkledger.TablesRead(usual.queries), sparkledger.TablesRead(now.queries)
+	was, is := sum(before), sum(after)
 	if was == 0 || is == 0 {
 		was, is, after = usual.inputBytes, now.inputBytes, nil
 	}

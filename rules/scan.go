@@ -35,9 +35,16 @@ func checkScan(p *pass) outcome {
 	return flagged(together(found, "read", p.limits.of(scanSavingShare))...)
 }
 
+const unnamedKey = "its partition column"
+
 func (p *pass) unpruned(scan analysis.Place) (c candidate, ok bool) {
 	const fewestPartitions = 4
-	if scan.Pruned || len(scan.Keys) == 0 || scan.Rows <= 0 || scan.Partitions > 0 && scan.Partitions < fewestPartitions {
+	keys := scan.Keys
+	// Spark cuts a long list of columns short, and those of the partitions come last.
+	if len(keys) == 0 && scan.Partitions >= fewestPartitions {
+		keys = []string{unnamedKey}
+	}
+	if scan.Pruned || len(keys) == 0 || scan.Rows <= 0 || scan.Partitions > 0 && scan.Partitions < fewestPartitions {
 		return c, false
 	}
 	kept, columns := scan, []string(nil)
@@ -48,7 +55,7 @@ func (p *pass) unpruned(scan analysis.Place) (c candidate, ok bool) {
 	}
 	keptShare := analysis.Ratio(kept.RowsOut(), scan.Rows)
 	// A filter on something else cannot become one on the partitions.
-	column, key := relatedColumns(columns, scan.Keys)
+	column, key := relatedColumns(columns, keys)
 	if keptShare > p.limits.of(scanKeptShare) || key == "" {
 		return c, false
 	}
@@ -66,24 +73,34 @@ func (p *pass) unpruned(scan analysis.Place) (c candidate, ok bool) {
 		whole = fmt.Sprintf("%d partitions, %s", scan.Partitions, whole)
 	}
 	c.Evidence = fmt.Sprintf("%s reads all of %s (%s), and its filter on %s keeps %s of the rows. The table is partitioned by %s.",
-		words.Capital(analysis.QueryText(scan.Query)), scan.Table, whole, column, words.SmallPercent(keptShare), analysis.KeysText(scan.Keys))
+		words.Capital(analysis.QueryText(scan.Query)), scan.Table, whole, column, words.SmallPercent(keptShare), analysis.KeysText(keys))
 	c.Advice = fmt.Sprintf("Filter on %s itself, with no function around it, so that Spark opens only the partitions that can match.", key)
+	if key != column {
+		c.Advice += fmt.Sprintf(" First check that %s is derived from %s, or the filter will lose rows.", key, column)
+	}
 	c.Method = "The scan and its filter are taken to shrink to the part of the table that is kept, and to one partition at least."
 	c.Facts = map[string]float64{"rows_read": float64(scan.Rows), "rows_kept": float64(kept.RowsOut()), "partitions_read": float64(scan.Partitions), "bytes_read": float64(scan.Bytes)}
 	return c, true
 }
 
-var timeColumn = regexp.MustCompile(`(?i)date|day|week|month|year|hour|time|period|quarter|(?:^|_)(?:ts|dt|ds|at|ym|ymd|yyyy\w*)$`)
+var (
+	timeWord  = regexp.MustCompile(`^(?:ts|dt|ds|at|ym|ymd|yyyy\w*|period|quarter|hour|week)$|(?:date|day|month|year|time|timestamp)$`)
+	otherWord = regexp.MustCompile(`^(?:candidate|validate|update|mandate|holiday|lifetime|runtime|overtime)$`)
+	// A row changes long after the day under which it was filed.
+	laterTime = regexp.MustCompile(`update|modif|change|delete|expir|birth`)
+)
+
+func isTime(column string) bool {
+	return slices.ContainsFunc(strings.Split(column, "_"), func(word string) bool { return timeWord.MatchString(word) && !otherWord.MatchString(word) })
+}
 
 // relatedColumns finds a filtered column from which a partition column may be derived:
-// both are times, or their names share a word.
+// both are times, or the name of one holds that of the other.
 func relatedColumns(filtered, partitions []string) (column, key string) {
 	for _, key := range partitions {
 		for _, column := range filtered {
-			sharesWord := slices.ContainsFunc(strings.Split(strings.ToLower(key), "_"), func(word string) bool {
-				return len(word) > 3 && strings.Contains(strings.ToLower(column), word)
-			})
-			if key == column || sharesWord && !timeColumn.MatchString(key) || timeColumn.MatchString(key) && timeColumn.MatchString(column) {
+			k, c := strings.ToLower(key), strings.ToLower(column)
+			if k == c || (isTime(k) || key == unnamedKey) && isTime(c) && laterTime.MatchString(k) == laterTime.MatchString(c) || len(k) > 3 && !isTime(k) && strings.Contains(c, k) {
 				return column, key
 			}
 		}

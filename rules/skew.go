@@ -79,7 +79,10 @@ func (p *pass) bypass(f *fix, h hotStage) bool {
 		return false
 	}
 	for _, stage := range []*sparkledger.Stage{p.StageOf(shuffle), h.stage} {
-		share := hot * p.ShareOf(stage, func(step analysis.Step) float64 {
+		if stage == nil {
+			continue
+		}
+		share := hot * p.BoundedShareOf(stage, func(step analysis.Step) float64 {
 			return oneIf(step.Node == shuffle.Node || stage == h.stage && step.Is(sparkledger.NodeSort, sparkledger.NodeWindow))
 		})
 		f.estimate(0, share, share, func(s float64) simulate.Edit { return simulate.Scale(stage, 1-s) })
@@ -213,9 +216,19 @@ func (p *pass) skewAdvice(h hotStage) (f fix) {
 	return f
 }
 
+// splittable reports whether Spark can split the larger side of a stage's join. It cannot where that side's rows may be missing.
+func (p *pass) splittable(stage *sparkledger.Stage) bool {
+	join, larger := p.NodeIn(stage, sparkledger.NodeShuffleJoin), p.ShuffleInto(stage)
+	if join.Node == nil || larger.Node == nil {
+		return true
+	}
+	onLeft := join.Down().Through(sparkledger.NodeSort).Node == larger.Node
+	return join.Has("Inner") || join.Has("Cross") || !join.Has("FullOuter") && onLeft != join.Has("RightOuter")
+}
+
 // adaptiveSkewSettings lists what keeps Spark from splitting the hot partition.
 func (p *pass) adaptiveSkewSettings(h hotStage) tuning.Settings {
-	if !p.Run.SparkAtLeast(3, 0) || !h.stage.SQL {
+	if !p.Run.SparkAtLeast(3, 0) || !h.stage.SQL || !p.splittable(h.stage) {
 		return nil
 	}
 	conf, settings := p.Conf, tuning.Settings{}

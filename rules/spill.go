@@ -21,7 +21,7 @@ func checkSpill(p *pass) outcome {
 	var f fix
 	var work time.Duration
 	f.stages = p.stagesWith(func(s *sparkledger.Stage) bool {
-		return s.DiskSpillBytes > 0 && float64(s.DiskSpillBytes) >= p.limits.Spill.SpilledShare*float64(analysis.DataOf(s))
+		return s.Folded == 0 && s.DiskSpillBytes > 0 && float64(s.DiskSpillBytes) >= p.limits.Spill.SpilledShare*float64(analysis.DataOf(s))
 	})
 	for _, stage := range f.stages {
 		work += stage.TaskTime
@@ -43,7 +43,7 @@ func checkSpill(p *pass) outcome {
 		words.Bytes(stage.MemorySpillBytes), words.Bytes(p.taskMemory()), analysis.AlsoIn(len(f.stages), "stage"))
 	f.Facts = map[string]float64{"disk_bytes": float64(stage.DiskSpillBytes), "memory_bytes": float64(stage.MemorySpillBytes)}
 	f.Settings = p.MorePartitions(stage, partitions)
-	f.Advice = fmt.Sprintf("Use %d partitions instead of %d, so that each fits in memory.%s", partitions, stage.Tasks, tuning.OrInCode(f.Settings, partitions))
+	f.Advice = fmt.Sprintf("Cut the stage into about %d tasks instead of %d, so that each fits in memory.%s", partitions, stage.Tasks, tuning.OrInCode(f.Settings, partitions))
 	f.inCode = "Give each task less at a time: smaller batches, or fewer columns."
 	f.Method = fmt.Sprintf("Spilling is taken to move %s of memory a second, and to be at most half of a stage.", words.Bytes(analysis.StoredBytesPerSecond))
 	return flagged(f)

@@ -67,7 +67,7 @@ func TestUnprunedScan(t *testing.T) {
 
 	clean(t, filtered().changing(func(p []node) { p[2].Pruned = true }).judge(), "scan")
 	clean(t, filtered().changing(func(p []node) { p[1].Rows = 300 * million }).judge(), "scan")
-	clean(t, filtered().changing(func(p []node) { p[1].Keys = []string{"customer"} }).judge(), "scan")
+	clean(t, filtered().changing(func(p []node) { p[1].Keys = []string{"customer", "candidate_id", "updated_at"} }).judge(), "scan")
 }
 
 func TestSchemaInference(t *testing.T) {
@@ -162,6 +162,10 @@ func TestRecomputeOfAnRDD(t *testing.T) {
 	wantText(t, f.Evidence, "149.0 GiB of s3://logs/clicks")
 	wantShare(t, f, 0.42, 0.43)
 
+	small := rdd()
+	small.Stages[0].InputBytes, small.Stages[1].InputBytes = 10*mib, 10*mib
+	clean(t, small.judge(), "recompute")
+
 	inLibrary, other := rdd(), rdd()
 	inLibrary.Stages[1].Library, other.Stages[1].Source = true, "s3://logs/views"
 	clean(t, inLibrary.judge(), "recompute")
@@ -183,7 +187,7 @@ func shuffledJoin(smallBytes, rowsOut int64) *fixture {
 func TestBroadcastableJoin(t *testing.T) {
 	f := only(t, shuffledJoin(mib, 1000*million).set("spark.sql.autoBroadcastJoinThreshold=-1").judge(), "join/broadcastable")
 	wantPlace(t, f, "/lake/items", 2)
-	wantSettings(t, f.Settings, "spark.sql.autoBroadcastJoinThreshold=10m")
+	wantText(t, f.Evidence, "spark.sql.autoBroadcastJoinThreshold is -1")
 
 	hinted := only(t, shuffledJoin(60*mib, 1000*million).judge(), "join/broadcastable")
 	wantSettings(t, hinted.Settings)
@@ -195,10 +199,10 @@ func TestBroadcastableJoin(t *testing.T) {
 }
 
 func TestASettingThatTheCodeMakesIsToBeChangedThere(t *testing.T) {
-	run := shuffledJoin(mib, 1000*million)
-	run.CodeSettings = sparkledger.Settings{"spark.sql.autoBroadcastJoinThreshold": "-1"}
-	f := only(t, run.judge(), "join/broadcastable")
-	wantText(t, f.Advice+f.Prerequisites[0], "own code sets spark.sql.autoBroadcastJoinThreshold", "change it there")
+	run := spilling(8 * gib)
+	run.CodeSettings = sparkledger.Settings{"spark.sql.shuffle.partitions": "80"}
+	f := only(t, run.judge(), "spill")
+	wantText(t, f.Advice+f.Prerequisites[0], "own code sets spark.sql.shuffle.partitions", "change it there")
 }
 
 func TestExplodingJoin(t *testing.T) {
@@ -268,10 +272,14 @@ func TestBuildingACacheIsPricedByItsRowsAndColumns(t *testing.T) {
 			node{Kind: sparkledger.NodeCacheScan, Stages: in(0), Table: source.Table, Columns: columns, Rows: source.Rows}, source)
 		return run
 	}
-	source := parquet("/lake/orders", 0, 100*million)
+	source := parquet("/lake/orders", 0, 200*million)
 	f := only(t, counting(0, source).judge(), "cache/never-reread")
 	wantText(t, f.Evidence, "counted, and then read once")
 	wantShare(t, f, 0.22, 0.25) // nearly all of one of four stages
+
+	costly := source
+	costly.Rows = million // so the stage's time went on something else
+	wantShare(t, only(t, counting(0, costly).judge(), "cache/never-reread"), 0, 0.01)
 
 	clean(t, counting(2, source).judge(), "cache")
 	source.Format = "json"
@@ -302,4 +310,29 @@ func TestAPrunedRunIsNotAssessedByAnyRuleThatNeedsItsDetail(t *testing.T) {
 			unassessed(t, run.judge(), rule.Name, "")
 		}
 	}
+}
+
+func TestSmallFilesUnderAnRDD(t *testing.T) {
+	run := healthy()
+	s := &run.Stages[0]
+	s.SQL, s.Source, s.Tasks, s.Succeeded, s.InputBytes = false, "hdfs://nn/drops", 20_000, 20_000, gib
+	s.MedianTime, s.MedianColdTime, s.Slowest.Time = 200*time.Millisecond, 200*time.Millisecond, time.Second
+	wantText(t, only(t, run.judge(), "small-files/read").Evidence, "hdfs://nn/drops in 20000 tasks")
+}
+
+func TestAWriteToOnePartitionIsNotSentToOneTask(t *testing.T) {
+	write := written(1)
+	write.Files, write.Partitions, write.Bytes, write.Keys = 80_000, 1, 4*gib, []string{"day"}
+	run := healthy().query("publish", write, parquet("/lake/orders", 1, million))
+	wantText(t, only(t, run.judge(), "small-files/write").Advice, "repartition(32) or the hint REBALANCE(day)", "to 1 task.")
+}
+
+func TestAWindowWhoseShuffleWasWrittenEarlierIsStillFound(t *testing.T) {
+	only(t, alone(node{Kind: sparkledger.NodeWindow, Stages: in(1), Functions: []string{"row_number"}},
+		node{Kind: sparkledger.NodeExchange, Format: "single"}).judge(), "parallelism/single-task")
+}
+
+func TestAJoinThatSparkCannotSplitGetsNoAdaptiveSettings(t *testing.T) {
+	run := shuffledJoin(2*gib, 1000*million).slowTask(900 * mib).changing(func(p []node) { p[2].Format = "FullOuter" })
+	wantSettings(t, only(t, run.judge(), "skew/join").Settings)
 }

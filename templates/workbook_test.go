@@ -128,7 +128,7 @@ func company(t *testing.T) *report.Ledger {
 	z.Daily("zopen", "zuser", -9, 6, 1, rt.Idle, rt.Set("spark.yarn.queue", "zqueue"))
 	z.Daily("zsnoozed", "zuser", 0, 6, 1, rt.Idle)
 	z.Daily("zfixed", "zuser", -9, -1, 1, rt.Idle)
-	z.Daily("zfixed", "zuser", 0, 6, 1, rt.Set("spark.sql.zsetting", "1"))
+	z.Daily("zfixed", "zuser", 0, 6, 1, rt.Set("spark.sql.adaptive.zsetting", "1"))
 	unread := store.Fetch{Cluster: rt.Cluster, Source: "files", Key: "zunread", At: rt.Now, Error: "zerror"}
 	if err := f.DB.SaveFetch(t.Context(), unread); err != nil {
 		t.Fatal(err)

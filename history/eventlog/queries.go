@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	json "github.com/goccy/go-json"
 
@@ -24,6 +25,7 @@ type queries struct {
 
 	kept      []sparkledger.Query
 	keptNodes int
+	work      time.Duration // of all, kept or not
 	totals    queryTotals
 }
 
@@ -164,6 +166,7 @@ func (r *replay) endQuery(q *query) {
 	}
 	q.Shape, q.Label = sqlplan.Shape(q.Plan), cmp.Or(q.Label, sqlplan.Label(q.Plan))
 	all.totals.add(q)
+	all.work += q.TaskTime
 
 	// A plan lists each step before its inputs, so its start is a plan too.
 	q.Plan = slices.Clone(q.Plan[:min(len(q.Plan), maxPlanNodes)])
@@ -176,12 +179,14 @@ func (r *replay) endQuery(q *query) {
 // keepBusiest drops the queries that worked least, until the rest are within the limits.
 func (all *queries) keepBusiest() {
 	slices.SortStableFunc(all.kept, func(a, b sparkledger.Query) int { return cmp.Compare(b.TaskTime, a.TaskTime) })
-	count, nodes := 0, 0
-	for count < min(len(all.kept), maxQueries) && nodes+len(all.kept[count].Plan) <= maxPlanNodes {
-		nodes += len(all.kept[count].Plan)
-		count++
+	kept, nodes := all.kept[:0], 0
+	for _, q := range all.kept {
+		if len(kept) < maxQueries && nodes+len(q.Plan) <= maxPlanNodes {
+			kept, nodes = append(kept, q), nodes+len(q.Plan)
+		}
 	}
-	all.kept, all.keptNodes = slices.Delete(all.kept, count, len(all.kept)), nodes
+	clear(all.kept[len(kept):])
+	all.kept, all.keptNodes = kept, nodes
 }
 
 // operationStarted notes who sent a statement to a Thrift server.
@@ -202,6 +207,13 @@ func (r *replay) finishQueries(run *sparkledger.Run) {
 		r.endQuery(r.queries.open[id])
 	}
 	r.queries.keepBusiest()
+	unseen := r.queries.work
+	for _, q := range r.queries.kept {
+		unseen -= q.TaskTime
+	}
+	if unseen*10 > r.queries.work { // enough to hide a finding
+		r.addGaps(sparkledger.GapQueries)
+	}
 	if len(r.queries.kept) > 0 {
 		run.Queries = r.queries.kept
 	}

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"sparkledger"
 	"sparkledger/internal/platform"
@@ -28,7 +29,8 @@ func (r *replay) addLabels(properties map[string]string) {
 // noteCodeSettings takes in a query's modifiedConfigs.
 func (r *replay) noteCodeSettings(modified map[string]string) {
 	for key, value := range sparkconf.Keep(modified, nil) {
-		if sparkconf.Compared(key) && r.run.Settings[key] != value && len(r.run.CodeSettings) < maxCodeSettings {
+		// Spark lists other keys too, but reads those only at its start.
+		if strings.HasPrefix(key, "spark.sql.") && sparkconf.Compared(key) && r.run.Settings[key] != value && len(r.run.CodeSettings) < maxCodeSettings {
 			if r.run.CodeSettings == nil {
 				r.run.CodeSettings = sparkledger.Settings{}
 			}

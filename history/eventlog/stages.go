@@ -31,7 +31,9 @@ func (r *replay) stageSubmitted(event *stageEvent) {
 		return
 	}
 	if s := r.stage(info); s != nil && event.Properties.Execution != "" {
-		s.SQL, s.query, s.Purpose = true, executionID(event.Properties.Execution), ""
+		if s.SQL, s.query = true, executionID(event.Properties.Execution); s.Purpose == sparkledger.InfersSchema {
+			s.Purpose = ""
+		}
 	}
 }
 

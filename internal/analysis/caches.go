@@ -117,3 +117,21 @@ func (a *Attempt) MissingShare(c CacheLife) float64 {
 	}
 	return min(Ratio(c.unstored(), c.Partitions)+Ratio(c.Restores, c.Partitions*(len(c.Stages)-1)), 1)
 }
+
+// ExecutorsForCaches is the least number of executors whose memory holds the caches that are read again, with room to work.
+func (a *Attempt) ExecutorsForCaches() (executors int) {
+	var bytes int64
+	for _, c := range a.CacheLives() {
+		if c.Reads < 2 || !c.UsesMemory {
+			continue
+		}
+		if bytes += c.Size(); c.Size() == 0 || a.Run.Executors[0].StorageBytes == 0 {
+			return len(a.Run.Executors)
+		}
+	}
+	if bytes == 0 {
+		return 0
+	}
+	// Tasks may take half of the pool from caches.
+	return int(2*bytes/a.Run.Executors[0].StorageBytes) + 1
+}

@@ -108,11 +108,18 @@ func (a *Attempt) shuffleWritten(stage *sparkledger.Stage) (since time.Time, kno
 	if query := a.QueryOf(stage); query != nil && stage.Start.Sub(query.Span.Start) < sparkconf.ShortestTimeout/2 {
 		return query.Span.Start, true
 	}
+	// A plan does not say which stage reads an exchange that it reuses.
+	if query := a.QueryOf(stage); query != nil && slices.ContainsFunc(query.Plan, func(n sparkledger.Node) bool { return n.Kind == sparkledger.NodeReused }) {
+		return query.Span.Start, true
+	}
 	since = stage.Start
 	for _, step := range a.StepsOf(stage) {
 		if step.Reads {
-			if writer := a.StageOf(step.Place); writer != nil && writer.End.Before(since) {
-				since = writer.End
+			// An executor may be idle from soon after the writer's start.
+			if writer := a.StageOf(step.Place); writer == nil {
+				return since, false
+			} else if writer.Start.Before(since) {
+				since = writer.Start
 			}
 			known = true
 		}

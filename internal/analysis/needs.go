@@ -21,10 +21,10 @@ type Needs struct {
 	ProcessesMeasured bool
 	RunsPython        bool
 	Killed            bool // for memory outside the heap
-	ShortOfHeap       bool // a full heap, a spill or a cache that did not fit
+	ShortOfHeap       bool // a full heap, much collection, a spill or a cache that did not fit
 
 	// PeakRuns counts the runs that finished and worked long enough for their heap peaks
-	// to be real, and PeakWork adds up their task time.
+	// to be real, and PeakWork adds up the task time of the long ones.
 	PeakRuns int
 	PeakWork time.Duration
 
@@ -59,6 +59,9 @@ const (
 	EnoughPeakWork = time.Hour
 )
 
+// strainedGCShare of task time in garbage collection shows a heap with nothing to spare.
+const strainedGCShare = 0.2
+
 // PeaksSuffice reports whether enough is known of the job's heap to cut it.
 func (n Needs) PeaksSuffice() bool {
 	return n.PeakRuns >= EnoughPeakRuns || n.PeakWork >= EnoughPeakWork
@@ -86,8 +89,10 @@ func (a *Attempt) needs() (n Needs) {
 	}
 	var running byEnd
 	var tasks int
+	var collecting time.Duration
 	for i := range a.Run.Stages {
 		stage := &a.Run.Stages[i]
+		collecting += stage.GCTime
 		n.RunsPython = n.RunsPython || stage.Python
 		n.ShortOfHeap = n.ShortOfHeap || stage.DiskSpillBytes > 0
 		if ReadsShuffle(stage) {
@@ -107,9 +112,13 @@ func (a *Attempt) needs() (n Needs) {
 	if a.Run.Span().Duration() > sparkconf.ShortestTimeout {
 		n.ShuffleWait = a.shuffleWait()
 	}
-	const nearlyEmpty = 30 * time.Second
+	n.ShortOfHeap = n.ShortOfHeap || Ratio(collecting, a.TaskTime) >= strainedGCShare
+	const nearlyEmpty, longRun = 30 * time.Second, 10 * time.Minute
 	if a.HeapSampled(n.HeapMiB) && a.TaskTime >= nearlyEmpty && (a.Finished() || a.Serves() && !a.Failed()) {
-		n.PeakRuns, n.PeakWork = 1, a.TaskTime
+		// Many cores make much task time, but no more samples of each executor.
+		if n.PeakRuns = 1; a.Run.Span().Duration() >= longRun {
+			n.PeakWork = a.TaskTime
+		}
 	}
 	return n
 }

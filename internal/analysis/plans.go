@@ -3,6 +3,7 @@ package analysis
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"sparkledger"
 	"sparkledger/internal/sqlplan"
@@ -48,7 +49,7 @@ func (p Place) Subtree() iter.Seq[Place] {
 // Inputs lists the nodes whose rows it takes.
 func (p Place) Inputs() (inputs []Place) {
 	for below := range p.Subtree() {
-		if below.Parent == p.Index {
+		if below.Parent == p.Index && !strings.Contains(below.Name, "Subquery") {
 			inputs = append(inputs, below)
 		}
 	}

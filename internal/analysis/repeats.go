@@ -55,7 +55,7 @@ func signature(p Place, below uint64, version int) (sum, group uint64) {
 		switch {
 		case !p.Is(sparkledger.NodeScan):
 			return sum, 0
-		case IsText(p) && !p.Pruned: // whatever its columns and filters, it parses the same files
+		case IsText(p) && !p.Pruned && p.Bytes > 0: // whatever its columns and filters, it parses the same files
 			f.kind, f.n = p.Format, p.Bytes
 		default:
 			f.below = uint64(p.Work)

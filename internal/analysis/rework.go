@@ -91,8 +91,23 @@ func (a *Attempt) warmingAgain(stage *sparkledger.Stage, lost int) time.Duration
 // whose last query failed has still served its earlier ones.
 func (a *Attempt) EndedBy(failures []*Failure) bool {
 	served := a.Run.Stream || a.Interactive()
-	return a.Failed() && !served && slices.ContainsFunc(StagesOf(failures), func(s *sparkledger.Stage) bool {
-		return failure.GaveUp(s.Failure) || Aborted(s) && failures[0].Cause.OfMemory()
+	if !a.Failed() || served {
+		return false
+	}
+	// Of several causes in one stage, the last to strike is the one that ended it.
+	last := map[*sparkledger.Stage]time.Time{}
+	for _, f := range a.Failures {
+		for _, v := range f.Victims {
+			if v.Span.End.After(last[v.Stage]) {
+				last[v.Stage] = v.Span.End
+			}
+		}
+	}
+	return slices.ContainsFunc(failures, func(f *Failure) bool {
+		return slices.ContainsFunc(f.Victims, func(v Victim) bool {
+			ended := failure.GaveUp(v.Stage.Failure) || Aborted(v.Stage) && f.Cause.OfMemory()
+			return ended && last[v.Stage].Sub(v.Span.End) < noticeOfLoss
+		})
 	})
 }
 

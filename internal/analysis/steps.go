@@ -144,6 +144,9 @@ func (a *Attempt) StepsOf(stage *sparkledger.Stage) []Step {
 			}
 		}
 	}
+	if stage == nil {
+		return nil
+	}
 	return a.steps[stage.ID]
 }
 
@@ -165,6 +168,17 @@ func (a *Attempt) ShareOf(stage *sparkledger.Stage, part func(Step) float64) flo
 	// A scan of files is timed, waits for storage and all.
 	scanShare := min(Ratio(scanned, stage.TaskTime.Seconds()), 1)
 	return scanShare*Ratio(scansCounted, scanned) + (1-scanShare)*counted/all
+}
+
+// BoundedShareOf is ShareOf for steps whose cost a job's own expressions do not change. A
+// stored plan has no projections, so a costly one must not pass for a part of such a step.
+func (a *Attempt) BoundedShareOf(stage *sparkledger.Stage, part func(Step) float64) float64 {
+	const slowest = 3 // times the lab
+	var weight float64
+	for _, step := range a.StepsOf(stage) {
+		weight += part(step) * step.Weight
+	}
+	return min(a.ShareOf(stage, part), Ratio(Scale(time.Microsecond, slowest*weight), stage.TaskTime))
 }
 
 // SharesOf gives the part of each stage's time that goes to a node and all that feeds it.
@@ -227,3 +241,6 @@ func (a *Attempt) TimeFor(weight float64) time.Duration {
 
 // TaskSetUp is the assumed cost of a task that has next to no rows.
 const TaskSetUp = 60 * time.Millisecond
+
+// TextTime is the most that reading and parsing text is taken to need.
+func TextTime(bytes int64) time.Duration { return Scale(time.Microsecond, scanTextByte*float64(bytes)) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 const (
@@ -87,8 +88,15 @@ var plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,13}[.,]?$`)
 // plainStart is the length of the ordinary words with which a message opens.
 func plainStart(message string) int {
 	length := len(message) - len(strings.TrimLeft(message, ": "))
-	for range mostWords {
+	start := length
+	for n := range mostWords {
 		word, _, _ := strings.Cut(message[length:], " ")
+		if n > 0 && word != "" && unicode.IsUpper(rune(word[0])) { // a name, perhaps with the word before it
+			if n == 1 {
+				return start
+			}
+			break
+		}
 		if !plainWord.MatchString(word) || openers.MatchString(word) {
 			break
 		}

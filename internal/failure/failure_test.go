@@ -97,3 +97,11 @@ func FuzzDigest(f *testing.F) {
 		}
 	})
 }
+
+func TestANameInAMessageIsNotKept(t *testing.T) {
+	for _, message := range []string{"ValueError: Jane Smith has no account", "ValueError: no account for Jane Smith"} {
+		if got := failure.Digest(message, 400); strings.Contains(got, "Jane") || !strings.Contains(got, "ValueError") {
+			t.Errorf("%q is stored as %q", message, got)
+		}
+	}
+}

@@ -88,7 +88,7 @@ func BenchmarkStrip(b *testing.B) {
 
 func TestRandomSuffixesGoAndWordsStay(t *testing.T) {
 	for _, word := range strings.Fields(`customer payments invoices products accounts sessions features training pipeline backfill
-		snapshot validate vouchers workflow checkout shipping forecast supplier exporter region01 markets2 platform activity mappings`) {
+		snapshot validate vouchers workflow checkout shipping forecast supplier exporter region01 markets2 platform activity mappings postgres bigquery dynamodb`) {
 		if got := jobname.WithoutRandomSuffix("load-" + word); got != "load-"+word {
 			t.Errorf("load-%s became %s", word, got)
 		}
@@ -103,7 +103,7 @@ func TestRandomSuffixesGoAndWordsStay(t *testing.T) {
 			kept++
 		}
 	}
-	if kept > 50 {
+	if kept > 250 {
 		t.Errorf("%d of 10,000 random suffixes pass for words", kept)
 	}
 }

@@ -18,12 +18,17 @@ func WithoutRandomSuffix(name string) string {
 		return name
 	}
 	word := strings.TrimRight(name[at:], digits)
-	isWord := len(word) >= length-2 && !strings.ContainsAny(word, digits)
-	for i := 1; isWord && i < len(word); i++ {
-		isWord = strings.IndexByte(followers[word[i-1]-'a'], word[i]) >= 0
+	if len(word) < length-2 || strings.ContainsAny(word, digits) {
+		return name[:at-1]
 	}
-	if isWord {
-		return name
+	var seams int
+	for i := 1; i < len(word); i++ {
+		if strings.IndexByte(followers[word[i-1]-'a'], word[i]) < 0 {
+			seams++
+		}
 	}
-	return name[:at-1]
+	if seams > 1 { // a compound such as "postgres" has one
+		return name[:at-1]
+	}
+	return name
 }

@@ -57,7 +57,7 @@ type allocator struct {
 type lease struct{ asked, arrives, expires float64 }
 
 func newAllocator(p *Plan) *allocator {
-	a := &allocator{Plan: p, each: p.slotsOf(p.size.Cores), pins: map[int]int{}, cacheEnds: map[int]int{}}
+	a := &allocator{Plan: p, each: p.meanSlots * p.slotsOf(p.size.Cores) / p.slotsOf(p.executor.Cores), pins: map[int]int{}, cacheEnds: map[int]int{}}
 	arrival := p.held.firstFrom(0)
 	for range min(p.policy.Initial, p.policy.Most) {
 		a.live = append(a.live, lease{0, arrival, arrival + p.policy.Timeout.Seconds()})

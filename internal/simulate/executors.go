@@ -95,14 +95,21 @@ func (m *model) readExecutors() {
 		}
 	}
 	var launches []float64
+	var seconds, cores, mebibytes, slots float64
 	m.oneHost = len(run.Executors) > 1 && run.Executors[0].Host != ""
 	for i := range run.Executors {
 		e := &run.Executors[i]
 		add(meter.Lifetime(run, e), 1, cmp.Or(float64(e.Cores), m.executor.Cores))
+		life, size := meter.Lifetime(run, e).Duration().Seconds(), m.sizing.Executors[i]
+		seconds, cores, mebibytes = seconds+life, cores+life*size.Cores, mebibytes+life*float64(size.GrantedMiB)
+		slots += life * m.slotsOf(cmp.Or(float64(e.Cores), m.executor.Cores))
 		m.oneHost = m.oneHost && e.Host == run.Executors[0].Host
 		if !e.Requested.IsZero() {
 			launches = append(launches, e.Added.Sub(e.Requested).Seconds())
 		}
+	}
+	if m.mean, m.meanSlots = m.executor, m.slotsOf(m.executor.Cores); seconds > 0 {
+		m.mean.Cores, m.mean.GrantedMiB, m.meanSlots = cores/seconds, int64(math.Round(mebibytes/seconds)), slots/seconds
 	}
 	for _, fold := range run.FoldedExecutors {
 		span := fold.Span.Clip(run.Span())

@@ -30,11 +30,14 @@ type model struct {
 
 	held      timeline // the executors
 	executor  sparkledger.Container
+	mean      sparkledger.Container // of those that it really had, which may differ from its settings
+	meanSlots float64
 	cpusATask float64
 	launch    float64 // from asking for an executor to its first task
 	oneHost   bool
 
 	asRun Result
+	bias  *bias // of the allocator; nil until it is needed
 }
 
 type span struct{ start, end float64 }

@@ -24,6 +24,9 @@ type Plan struct {
 // An Edit is one change to a run.
 type Edit func(*Plan)
 
+// Nothing is the edit that changes nothing.
+func Nothing(*Plan) {}
+
 // With applies edits in turn.
 func (p *Plan) With(edits ...Edit) *Plan {
 	edited := *p
@@ -105,6 +108,11 @@ func LessWork(stage *sparkledger.Stage, less time.Duration) Edit {
 			s.scale(max(1-less.Seconds()/s.work, 0))
 		}
 	})
+}
+
+// LessWorkDownTo is LessWork that leaves a stage at least some task time, whatever was taken before.
+func LessWorkDownTo(stage *sparkledger.Stage, less, floor time.Duration) Edit {
+	return func(p *Plan) { LessWork(stage, max(min(less, p.Work(stage)-floor), 0))(p) }
 }
 
 // Spread shares a stage's work evenly among a number of tasks.

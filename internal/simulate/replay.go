@@ -8,6 +8,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/meter"
+	"sparkledger/internal/sparkconf"
 )
 
 // A replay is one pass through a plan. Stages share the slots as a fluid: each takes
@@ -35,6 +36,22 @@ type running struct {
 
 // Replay runs the plan.
 func (p *Plan) Replay() Result {
+	result := p.replay()
+	if p.policy == nil || !p.run.Settings.Bool(sparkconf.Dynamic, false) {
+		return result
+	}
+	if p.bias == nil {
+		own := (&Plan{model: p.model, steps: p.losses, size: p.executor, policy: new(PolicyOf(GateOf(p.run)))}).replay()
+		p.bias = &bias{p.asRun.Held.Weight() / max(own.Held.Weight(), 1e-9), p.asRun.Duration.Seconds() / max(own.Duration.Seconds(), 1e-9)}
+	}
+	return Result{result.Held.Times(p.bias.held), duration(result.Duration.Seconds() * p.bias.length)}
+}
+
+// A bias is what the real dynamic allocation held and took, over what the allocator does
+// under the same settings. Without it, the allocator's own error would pass for a saving.
+type bias struct{ held, length float64 }
+
+func (p *Plan) replay() Result {
 	r := replay{Plan: p, fleet: p.held, crowding: 1, waits: slices.Clone(p.graph.waits), spans: make([]span, len(p.steps))}
 	r.chooseFleet()
 	for i := range p.steps {
@@ -57,7 +74,7 @@ func (r *replay) chooseFleet() {
 		r.allocator = newAllocator(r.Plan)
 		return
 	case r.steady:
-		r.fleet = timeline{{}, {from: r.held.firstFrom(0), executors: n, slots: n * r.slotsOf(r.executor.Cores)}}.summed()
+		r.fleet = timeline{{}, {from: r.held.firstFrom(0), executors: n, slots: n * r.meanSlots}}.summed()
 	case n > 0:
 		r.fleet = r.held.resized(n)
 	}
@@ -179,7 +196,11 @@ func (r *replay) meter(end float64) Result {
 		} else {
 			run.Executors = r.executorsOf(r.fleet, w.of)
 		}
-		sizing.Executors = slices.Repeat([]sparkledger.Container{r.size}, len(run.Executors))
+		size := r.mean
+		if r.executor.Cores > 0 && r.executor.GrantedMiB > 0 {
+			size.Cores, size.GrantedMiB = size.Cores*r.size.Cores/r.executor.Cores, size.GrantedMiB*r.size.GrantedMiB/r.executor.GrantedMiB
+		}
+		sizing.Executors = slices.Repeat([]sparkledger.Container{size}, len(run.Executors))
 	}
 	return Result{meter.Sum(meter.Holds(&run, sizing), meter.AllTime), run.Span().Duration()}
 }

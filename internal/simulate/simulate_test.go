@@ -228,3 +228,16 @@ func TestRecordedRunsAreReproduced(t *testing.T) {
 		near(t, "the median error", all[len(all)/2], 0, 0.03)
 	}
 }
+
+func TestAStageWhoseTasksMostlyFailedIsReplayed(t *testing.T) {
+	b := newRun(16, 4).stage(even(10, 10)...)
+	b.Stages[0].Tasks, b.Stages[0].FailedTasks, b.Stages[0].FailedTime = 200, 40, 400*time.Second
+	near(t, "the replay's error", b.plan().Error(), 0, 0.01)
+}
+
+func TestSettingsThatChangeNothingPredictNoChange(t *testing.T) {
+	largerThanAsked := newRun(4, 8, "spark.executor.cores=4").stage(even(64, 10)...)
+	near(t, "the cost", largerThanAsked.whatIf(t, "spark.executor.instances=4").CostRatio, 1, 1e-6)
+	dynamic := newRun(4, 1, "spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.maxExecutors=100").stage(even(40, 10)...).then(600)
+	near(t, "the cost", dynamic.whatIf(t, "spark.dynamicAllocation.maxExecutors=101").CostRatio, 1, 1e-3)
+}

@@ -12,6 +12,9 @@ import (
 // task of a stage. A first wave can also be slow because it has the largest files.
 const WarmUp = 5 * time.Second
 
+// mostListed is how many tasks of a stage are stored one by one.
+const mostListed = 32
+
 // A step is the work of one stage attempt, in seconds of task time.
 type step struct {
 	tasks int
@@ -40,7 +43,7 @@ type lateTask struct {
 func stepOf(stage *sparkledger.Stage, slots, longestWarmUp float64, first bool) step {
 	s := step{tasks: max(stage.Succeeded, 1), work: stage.TaskTime.Seconds(), rework: stage.FailedTime.Seconds()}
 	wave := min(max(int(slots+0.5), 1), s.tasks)
-	if len(stage.LateTasks) == 0 && len(stage.TaskTimes) == stage.Succeeded && stage.Succeeded > 0 {
+	if len(stage.LateTasks) == 0 && len(stage.TaskTimes) == stage.Succeeded && stage.Succeeded > 0 && stage.Succeeded <= mostListed {
 		s.list(stage.TaskTimes, wave, longestWarmUp, first)
 	} else {
 		s.summarise(stage, wave, longestWarmUp)
@@ -111,8 +114,8 @@ func (s *step) length(slots int, crowding float64) (seconds, work float64) {
 // schedule gives each task in turn to the slot that is free first, as Spark does.
 // Every slot warms up from the start, so that a further one never delays a task.
 func (s *step) schedule(slots int, crowding float64) (end float64) {
-	free := make([]float64, slots, 32)
-	for i := range min(slots, slots*len(s.warmUp)) {
+	free := make([]float64, min(slots, len(s.times)), mostListed)
+	for i := range min(len(free), len(free)*len(s.warmUp)) {
 		free[i] = s.warmUp[i%len(s.warmUp)] * crowding
 	}
 	for _, t := range s.times {

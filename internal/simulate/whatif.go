@@ -179,7 +179,7 @@ func (p *Plan) fleetUnder(gate sparkconf.Job, settings map[string]string) Edit {
 	case !now && counted:
 		return Limit(int(gate.Values.Int(sparkconf.Instances, 0)))
 	case !now || was && policy == before && settings[sparkconf.Cores] == "":
-		return func(*Plan) {}
+		return Nothing
 	case was && policy == capped && policy.Most < most:
 		return Limit(policy.Most)
 	}

@@ -41,8 +41,11 @@ func Merge(into, advice map[string]string) {
 // Reached reports whether a setting has moved as far as was advised, or further.
 func Reached(name, was, advised, now string) bool {
 	from, to, at := magnitude(name, was), magnitude(name, advised), magnitude(name, now)
-	if now == advised || from == 0 || to == 0 || at == 0 {
+	if now == advised || to == 0 || at == 0 {
 		return now == advised
+	}
+	if from == 0 { // it was not set, so the key's own direction counts
+		return table[name].safer != 0 && int64(table[name].safer)*(at-to) >= 0 && name != Heap && name != Instances && name != MaxExecutors
 	}
 	return to > from && at >= to || to < from && at <= to
 }

@@ -51,7 +51,7 @@ func holdsAny(text string, parts []string) bool {
 // kindOf also says whether the node only passes its rows on, and so is left out.
 func kindOf(info *Info) (kind sparkledger.NodeKind, passes bool) {
 	name := nameOf(info)
-	if isWrapper(name) || strings.HasSuffix(name, "Project") {
+	if isWrapper(name) || strings.HasSuffix(name, "Project") && !strings.Contains(name, "TakeOrdered") {
 		return "", true
 	}
 	for _, k := range kinds {
@@ -141,6 +141,7 @@ func functionsIn(list string) (names []string) {
 }
 
 var (
+	moreFields   = regexp.MustCompile(`\.\.\. (\d+) more fields?$`)
 	nullCheck    = regexp.MustCompile(`isnotnull\([^()]*\)`)
 	functionName = regexp.MustCompile(`^(?:<lambda>|\w{1,60})$`)
 )
@@ -149,6 +150,10 @@ func describeScan(info *Info, node *sparkledger.Node) {
 	text, meta := info.Text, &info.Metadata
 	output := items(bracket(text, 0))
 	node.Columns, node.Path = len(output), locationPath(meta.Location)
+	if m := moreFields.FindStringSubmatch(bracket(text, 0)); m != nil {
+		more, _ := strconv.Atoi(m[1])
+		node.Columns += more - 1
+	}
 	fields := strings.Fields(info.Name)
 	switch {
 	case strings.Contains(text, "JDBCRelation("):

@@ -13,6 +13,7 @@ var (
 	variable = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:19|20)\d\d[-_]?[01]\d(?:[-_]?[0-3]\d)?(?:[-_T]?\d\d){0,3}|\d{9,}`)
 	// plainSegment matches a name that people give to a folder or a file.
 	plainSegment = regexp.MustCompile(`^[\pL\pN_.*+-]*\pL[\pL\pN_.*+-]*$`)
+	hostAndPort  = regexp.MustCompile(`^[\w.-]+:\d{1,5}$`)
 	dataFile     = regexp.MustCompile(`^(?:part-|_SUCCESS|\*|\d{5,}[-_])`)
 )
 
@@ -25,7 +26,7 @@ func Path(location string) string {
 	if scheme, rest, isURL := strings.Cut(location, "://"); isURL {
 		authority, path, _ := strings.Cut(rest, "/")
 		// Azure puts the container where others put a user.
-		if at := strings.LastIndex(rest, "@"); at >= 0 && (strings.Contains(rest[:at], ":") || at < len(authority) && !isAzure(scheme)) {
+		if at := strings.LastIndex(rest, "@"); at >= 0 && (strings.Contains(authority, ":") && !hostAndPort.MatchString(authority) || at < len(authority) && !isAzure(scheme)) {
 			authority, path, _ = strings.Cut(rest[at+1:], "/")
 		}
 		root, location = scheme+"://"+authority, "/"+path

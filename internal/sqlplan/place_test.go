@@ -13,6 +13,7 @@ func TestAPathKeepsItsTableAndNoValue(t *testing.T) {
 		"s3://lake/orders/day=2026-12-14/part-0.parquet":        "s3://lake/orders",
 		"s3a://AKIA:hunter2@lake/orders":                        "s3a://lake/orders",
 		"abfss://data@acme.dfs.core.windows.net/orders?sig=abc": "abfss://data@acme.dfs.core.windows.net/orders",
+		"hdfs://nn:8020/t/email=ann@example.com":                "hdfs://nn:8020/t",
 		"file:/data/exports/2026/12/14":                         "/data/exports",
 		"/data/orders_20261214":                                 "/data/orders_*",
 		"/data/users/ann@example.com/events":                    "/data/users",

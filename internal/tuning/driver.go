@@ -8,6 +8,7 @@ import (
 	"sparkledger/internal/analysis"
 	"sparkledger/internal/base/words"
 	"sparkledger/internal/failure"
+	"sparkledger/internal/meter"
 	"sparkledger/internal/sparkconf"
 )
 
@@ -23,7 +24,9 @@ type Driver struct {
 func (d Driver) InClientMode() bool { return d.Run != nil && !d.Run.InClusterMode() }
 
 func (d Driver) fits(requestMiB int64) bool {
-	return requestMiB <= largestMiB(d.Record, d.Cluster, cmp.Or(d.Record.YARN.Allocation.MaximumMiB, d.Cluster.Configured.MaximumMiB))
+	cluster := meter.ClusterOf(d.Record, d.Cluster)
+	maximum := cmp.Or(cluster.Reported.MaximumMiB, cluster.Configured.MaximumMiB)
+	return requestMiB <= largestMiB(d.Record, cluster, maximum)
 }
 
 // MoreHeap doubles the driver's heap, if its size is known and the cluster allows that.

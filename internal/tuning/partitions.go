@@ -31,6 +31,7 @@ func (t *Tuner) MorePartitions(stage *sparkledger.Stage, n int) Settings {
 	}
 	switch shuffle := t.ShuffleInto(stage); {
 	case shuffle.Has("single"), shuffle.Has("roundrobin"):
+	case shuffle.Node != nil && shuffle.Name == "Repartition" && shuffle.Partitions != t.Conf.Int(sparkconf.ShufflePartitions, defaultPartitions):
 	case analysis.ReadsShuffle(stage) && stage.SQL:
 		raise(sparkconf.ShufflePartitions, defaultPartitions)
 		if t.Value(sparkconf.InitialPartitions).Has(sparkconf.InitialPartitions) {

@@ -96,7 +96,7 @@ func findFix(outcomes []outcome) *Resolved {
 	fix.RunsBefore, fix.Runs, fix.FailedBefore = was.runs, now.successes, was.successes == 0
 	fix.Before, fix.After = was.perRun(was.hours), now.perRun(now.hours)
 	// These fixes are meant to read less.
-	readsLess := slices.ContainsFunc(fix.Rules, func(rule string) bool { return rule == "scan" || rule == "recompute" || rule == "small-files" })
+	readsLess := slices.ContainsFunc(fix.Rules, func(rule string) bool { return rule == "scan" || rule == "recompute" })
 	if was.inputBytes > 0 && !readsLess {
 		fix.InputChange = now.inputBytes/was.inputBytes - 1
 	}
