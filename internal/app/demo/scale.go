@@ -67,7 +67,9 @@ func (s scale) query(q *sparkledger.Query) {
 	q.Span, q.TaskTime, q.Plan = s.span(q.Span), s.work(q.TaskTime), slices.Clone(q.Plan)
 	for i := range q.Plan {
 		node := &q.Plan[i]
-		node.Bytes, node.Files, node.Partitions = s.allData(node.Bytes), node.Files*int64(s.slots()), node.Partitions*int64(s.slots())
+		if node.Bytes, node.Files = s.allData(node.Bytes), node.Files*int64(s.slots()); node.Kind == sparkledger.NodeExchange {
+			node.Partitions *= int64(s.slots())
+		}
 		node.Time, node.DriverTime = s.work(node.Time), s.duration(node.DriverTime)
 		if node.Rows != sparkledger.UnknownRows {
 			node.Rows = s.allData(node.Rows)

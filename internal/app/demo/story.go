@@ -19,10 +19,15 @@ const (
 	rddReused        recording = "app-20261225164452-0000"
 	spill            recording = "app-20261225164333-0000"
 	dynamic          recording = "app-20261225164233-0000"
+	smallFiles       recording = "application_1798282700288_0001"
+	unprunedScan     recording = "application_1798282700288_0005"
+	recomputedJoin   recording = "application_1798282700288_0007"
+	pythonFunction   recording = "application_1798282700288_0013"
 )
 
 var recordings = []recording{
 	skewJoin, skewJoinFixed, evenJoin, idleAndOversized, pythonKills, heapFault, cacheReadOnce, cacheReused, rddReused, spill, dynamic,
+	smallFiles, unprunedScan, recomputedJoin, pythonFunction,
 }
 
 // A job is one line of the story: when it starts, and which recording it replays
@@ -70,6 +75,10 @@ var story = []job{
 		}
 		return rddReused, scale{time: 200, executors: 8, cores: 1, bytes: 4}
 	}},
+	{"order_totals", "_2006-01-02", "sales_bi", "sales", daily(7), always(smallFiles, scale{time: 60, executors: 15, cores: 4, bytes: 4})},
+	{"monthly_revenue", "_2006-01-02", "sales_bi", "sales", weekdays(8), always(unprunedScan, scale{time: 50, executors: 20, cores: 4, bytes: 4})},
+	{"customer_facts", "_2006-01-02", "ml_pipeline", "ml", daily(6), always(recomputedJoin, scale{time: 20, executors: 20, cores: 4, bytes: 4})},
+	{"clean_reviews", "_2006-01-02", "web_etl", "web", daily(10), always(pythonFunction, scale{time: 32, executors: 20, cores: 4, bytes: 4})},
 	{"Spark shell", "", "analyst_07", "default", sometimes(10, 14), always(rddReused, scale{time: 200, executors: 15, cores: 4, bytes: 8})},
 	{"PySparkShell", "", "contractor_02", "default", sometimes(15), always(rddReused, scale{time: 120, executors: 10, cores: 4, bytes: 8})},
 }
