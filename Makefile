@@ -2,7 +2,7 @@ export CGO_ENABLED = 0
 
 LAB = python3 -m lab
 
-.PHONY: build test demo lint bench dist lab-test lab-up lab-down lab-record lab-accuracy lab-prove
+.PHONY: build test demo lint bench dist lab-test lab-up lab-down lab-record lab-accuracy lab-advice lab-prove
 
 # These need only Go.
 
@@ -38,5 +38,5 @@ lab-test:
 	python3 -m lab.stores install
 	go test -tags lab -count=1 -timeout 20m ./lab/...
 
-lab-up lab-down lab-record lab-accuracy lab-prove: lab-%:
+lab-up lab-down lab-record lab-accuracy lab-advice lab-prove: lab-%:
 	$(LAB) $*

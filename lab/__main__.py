@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lab import install, servers
 from lab.accuracy import accuracy
+from lab.advice import advice
 from lab.cluster import Cluster, LabError
 from lab.kept import KeptRuns
 from lab.prove import prove
@@ -60,6 +61,9 @@ def parse_arguments() -> argparse.Namespace:
     proof.add_argument("--fresh", action="store_true", help="do not reuse kept runs")
     for command in (recorder, proof):
         command.add_argument("--port", type=int, default=8100, help="the first of eight ports")
+    trial = add("advice", help="start a small job with each distinct set of advised settings")
+    trial.add_argument("folders", nargs="*", type=folder, metavar="FOLDER", help="of logs; by default, the test data")
+    trial.add_argument("--port", type=int, default=8120, help="the first of thirteen ports")
     return parser.parse_args()
 
 
@@ -85,6 +89,8 @@ def main(args: argparse.Namespace) -> None:
             record(args.port)
         case "accuracy":
             accuracy()
+        case "advice":
+            advice(args.folders, install.cache() / "advice", args.port)
         case "prove":
             prove(args.scenarios or list(FAULTY.values()), KeptRuns(args.work, args.port), fresh=args.fresh)
 

@@ -1,55 +1,66 @@
-"""Compares what the product bills for the recorded runs with the ResourceManager's own account."""
+"""Compares the memory that the product works out from event logs alone with the ResourceManager's account."""
 
-import json
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from lab import recording, tables
 from lab.cluster import LabError
 from lab.product import report_runs
 from lab.record import TESTDATA
 
-LONG_RUN_SECONDS = 120
-LONG_RUN_TOLERANCE = 0.05
+MEDIAN_ERROR = 0.03
+WORST_ERROR = 0.10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    name: str
+    seconds: float
+    succeeded: bool
+    error: float | None
+    """None if the application left no log."""
 
 
 def accuracy() -> None:
-    compared = [row for manifest in sorted(TESTDATA.glob("*/manifest.json")) for row in _compare(manifest)]
-    table = tables.markdown(compared)
-    print(table, end="")
-    tables.publish("accuracy.md", table)
-    if missed := [row["Scenario"] for row in compared if row["Target"] == "missed"]:
-        raise LabError(f"targets missed: {', '.join(missed)}")
+    compared = [each for replies in sorted(TESTDATA.rglob("apps.json")) for each in _compare(replies.parent)]
+    errors = {each: each.error for each in compared if each.error is not None}
+    groups = {
+        "All with a log": list(errors.values()),
+        "Succeeded, under a minute": [e for each, e in errors.items() if each.succeeded and each.seconds < 60],
+        "Succeeded, longer": [e for each, e in errors.items() if each.succeeded and each.seconds >= 60],
+        "Failed or killed": [e for each, e in errors.items() if not each.succeeded],
+    }
+    typical = median(map(abs, errors.values()))
+    beyond = [f"`{each.name}` ({e:+.1%} in {each.seconds:.0f} s)" for each, e in errors.items() if abs(e) > WORST_ERROR]
+    results = tables.markdown([_row(name, group) for name, group in groups.items() if group]) + (
+        f"\n- A median error within {MEDIAN_ERROR:.0%}, either way: "
+        f"**{'met' if typical <= MEDIAN_ERROR else 'missed'}**, at {typical:.1%}.\n"
+        f"- None beyond {WORST_ERROR:.0%}: {'**missed** by ' + ', '.join(beyond) if beyond else '**met**'}.\n"
+        f"- Applications that left no log, and so are not counted: {len(compared) - len(errors)}.\n"
+    )
+    print(results, end="")
+    tables.publish("accuracy.md", results)
+    if beyond or typical > MEDIAN_ERROR:
+        raise LabError("a target is missed")
 
 
-def _compare(manifest: Path) -> list[dict[str, str]]:
-    accounts = recording.applications(manifest.parent)
-    with_yarn = report_runs(manifest.parent)
-    # A crawl of its own, so that the estimate cannot borrow the allocation step from the ResourceManager.
-    logs_alone = report_runs(manifest.parent, yarn=False)
-    rows = []
-    for entry in json.loads(manifest.read_text()):
-        app_id = entry["app_id"]
-        seconds, actual = accounts[app_id]["elapsedTime"] / 1000, accounts[app_id]["memorySeconds"]
-        billed = sum(run["mib_seconds"] for run in with_yarn if run["app_id"] == app_id)
-        estimate = sum(run["log_mib_seconds"] for run in logs_alone if run["app_id"] == app_id)
-        error = estimate / actual - 1
-        rows.append(
-            {
-                "Scenario": entry["scenario"],
-                "Seconds": f"{seconds:.0f}",
-                "ResourceManager": f"{actual:,}",
-                "Billed": f"{billed:,.0f}",
-                "From the log alone": f"{estimate:,.0f}" if estimate else "no log",
-                "Error": f"{error:+.1%}" if estimate else "",
-                "Target": _target(seconds, error, ties=round(billed) == actual),
-            }
-        )
-    return rows
+def _compare(folder: Path) -> list[Comparison]:
+    # The ResourceManager is not crawled, so the estimate can borrow nothing from it.
+    runs = report_runs(folder, yarn=False)
+    compared = []
+    for app_id, account in recording.applications(folder).items():
+        estimate = sum(run["mib_seconds"] for run in runs if run["app_id"] == app_id)
+        error = estimate / account["memorySeconds"] - 1 if estimate else None
+        succeeded = account["finalStatus"] == "SUCCEEDED"
+        compared.append(Comparison(account["name"], account["elapsedTime"] / 1000, succeeded, error))
+    return compared
 
 
-def _target(seconds: float, error: float, *, ties: bool) -> str:
-    if not ties:
-        return "missed"
-    if seconds < LONG_RUN_SECONDS:
-        return "none under 2 min"
-    return "met" if abs(error) <= LONG_RUN_TOLERANCE else "missed"
+def _row(name: str, errors: list[float]) -> dict[str, str]:
+    return {
+        "Applications": name,
+        "Number": str(len(errors)),
+        "Median error": f"{median(errors):+.1%}",
+        "Range": f"{min(errors):+.1%} to {max(errors):+.1%}",
+    }

@@ -1,8 +1,10 @@
-"""Starts and stops a one-node YARN cluster, and talks to its ResourceManager."""
+"""Starts and stops a one-node cluster, YARN or standalone, and talks to YARN's ResourceManager."""
 
 import json
 import os
+import re
 import signal
+import socket
 import subprocess
 import time
 import urllib.request
@@ -55,7 +57,7 @@ class Cluster:
             port = self.port + HISTORY_PORT_OFFSET
             wanted["history"] = servers.history_server(SPARK_VERSIONS[0], self.event_logs, port, {})
         try:
-            started = {name: self._start(name, server) for name, server in wanted.items()}
+            started = {name: _start(self.state, name, server) for name, server in wanted.items()}
             wait_until("the cluster to start", lambda: self._ready(started))
         except BaseException:
             self.down()
@@ -81,21 +83,16 @@ class Cluster:
     def application(self, app_id: str) -> Any:
         return self.get(f"/ws/v1/cluster/apps/{app_id}")["app"]
 
+    def containers(self, app_id: str) -> list[int]:
+        """The MiB of each container that an application was granted, its master's first."""
+        assigned = rf"Assigned container container_{app_id.removeprefix('application_')}_\w+ of capacity <memory:(\d+)"
+        return [int(size) for size in re.findall(assigned, (self.state / "resourcemanager.log").read_text())]
+
     def kill(self, app_id: str, user: str) -> None:
         _request(f"{self.url}/ws/v1/cluster/apps/{app_id}/state?user.name={user}", put={"state": "KILLED"})
 
-    def _start(self, name: str, server: servers.Server) -> subprocess.Popen[bytes]:
-        with (self.state / f"{name}.log").open("w") as log:
-            process = subprocess.Popen(
-                server.command, env=server.environment, cwd=self.state, stdout=log, stderr=log, start_new_session=True
-            )
-        (self.state / f"{name}.pid").write_text(str(process.pid))
-        return process
-
     def _ready(self, started: dict[str, subprocess.Popen[bytes]]) -> bool:
-        for name, process in started.items():
-            if process.poll() is not None:
-                raise LabError(f"the {name} server ended early: see {self.state / name}.log")
+        _check_alive(self.state, started)
         try:
             if "history" in started:
                 _request(self.history_url + "/api/v1/version")
@@ -109,12 +106,63 @@ class Cluster:
         return [pid for pid in pids if _working_folder(pid) == self.state]
 
 
+@dataclass(frozen=True)
+class Standalone:
+    version: str
+    state: Path
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"spark://localhost:{self.port}"
+
+    @property
+    def shuffle_port(self) -> int:
+        return self.port + 4
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.state.mkdir(parents=True, exist_ok=True)
+        wanted = servers.standalone_servers(self.version, self.state, self.port)
+        started = {name: _start(self.state, name, server) for name, server in wanted.items()}
+        try:
+            wait_until("the standalone cluster to start", lambda: self._ready(started))
+            yield
+        finally:
+            for process in reversed(started.values()):
+                process.terminate()
+                process.wait()
+
+    def _ready(self, started: dict[str, subprocess.Popen[bytes]]) -> bool:
+        _check_alive(self.state, started)
+        try:
+            socket.create_connection(("127.0.0.1", self.shuffle_port)).close()
+            return bool(_request(f"http://localhost:{self.port + 1}/json/")["workers"])
+        except (OSError, ValueError):  # its web server answers before it has its pages
+            return False
+
+
 def wait_until(what: str, done: Callable[[], object]) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not done():
         if time.monotonic() > deadline:
             raise LabError(f"gave up waiting for {what}")
         time.sleep(0.3)
+
+
+def _start(state: Path, name: str, server: servers.Server) -> subprocess.Popen[bytes]:
+    with (state / f"{name}.log").open("w") as log:
+        process = subprocess.Popen(
+            server.command, env=server.environment, cwd=state, stdout=log, stderr=log, start_new_session=True
+        )
+    (state / f"{name}.pid").write_text(str(process.pid))
+    return process
+
+
+def _check_alive(state: Path, started: dict[str, subprocess.Popen[bytes]]) -> None:
+    for name, process in started.items():
+        if process.poll() is not None:
+            raise LabError(f"the {name} server ended early: see {state / name}.log")
 
 
 def _working_folder(pid: int) -> Path | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from lab.install import hadoop_jars, spark_environment, spark_home
+from lab.install import JOBS, hadoop_jars, spark_environment, spark_home
 
 # The lab shares two cores with its jobs, so every JVM favours a cheap start over peak speed.
 LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
@@ -41,6 +41,25 @@ def history_server(version: str, logs: Path, port: int, extra: Settings) -> Serv
     properties = [f"-D{key}={value}" for key, value in settings.items()]
     classpath = str(spark_home(version) / "jars" / "*")
     return Server(_java(classpath, "-Xmx1g", *properties, HISTORY_SERVER), spark_environment(version))
+
+
+def standalone_servers(version: str, state: Path, port: int) -> dict[str, Server]:
+    """A master on port, a worker, and a shuffle service on the last of five ports."""
+    options = f"{LIGHT_JVM} -Djava.net.preferIPv4Stack=true -Dspark.port.maxRetries=0 -Dspark.master.rest.enabled=false"
+    environment = {**spark_environment(version), "SPARK_DAEMON_JAVA_OPTS": options}
+
+    def daemon(name: str, first: int, *arguments: str) -> Server:
+        address = ["--host", "localhost", "--port", str(first), "--webui-port", str(first + 1)]
+        launcher = str(spark_home(version) / "bin" / "spark-class")
+        return Server([launcher, f"org.apache.spark.deploy.{name}", *address, *arguments], environment)
+
+    size = ["--cores", "12", "--memory", "48g", "--work-dir", str(state / "work")]
+    shuffle = _java(str(spark_home(version) / "jars" / "*"), str(JOBS / "ShuffleService.java"), str(port + 4))
+    return {
+        "master": daemon("master.Master", port),
+        "worker": daemon("worker.Worker", port + 2, *size, f"spark://localhost:{port}"),
+        "shuffle": Server(shuffle, environment),
+    }
 
 
 def yarn_server(main_class: str, state: Path) -> Server:
