@@ -115,7 +115,7 @@ func (b *bench) moreBillRows(ctx context.Context) (row, error) {
 		path, db := b.path(fmt.Sprintf("bill-%d.csv", rows)), b.path("bill.db")
 		cents, err := writeBill(path, rows)
 		return rows, func() (usage, error) {
-			used, err := execute(ctx, b.path("crawl"), "--config", b.path("fleet.toml"), "--db", db, "--bill", path)
+			used, err := execute(ctx, b.path("crawl"), "--config", b.path("bill.toml"), "--db", db, "--bill", path)
 			if err != nil {
 				return usage{}, err
 			}

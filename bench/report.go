@@ -151,7 +151,7 @@ func (b *bench) oneAnswer(ctx context.Context) (row, error) {
 }
 
 func fleetConfiguration() string {
-	text := fmt.Sprintf("[[rate]]\ncore_hour = %v\ngib_hour = %v\n\n[[bill]]\ntags = { clusterid = \"*\" }\n", fleetRate.CoreHour, fleetRate.GiBHour)
+	text := fmt.Sprintf("[[rate]]\ncore_hour = %v\ngib_hour = %v\n", fleetRate.CoreHour, fleetRate.GiBHour)
 	for team := range fleetTeams {
 		text += fmt.Sprintf("\n[[team]]\nname = \"Team %[1]s\"\nusers = [\"team%[1]s_*\"]\n", letters(team))
 	}
