@@ -141,6 +141,24 @@ func TestAClosedMonthNeverChangesAndItsDifferencesAreBookedOnce(t *testing.T) {
 	expect.Equal(t, debitsIn(t, "reports/2026-Q4/journal.csv"), "map[:-61900 4100:34800 4300:27100]")
 }
 
+func TestAClosedMonthOutlivesPruningAndIsInTheBackup(t *testing.T) {
+	f := inBooks(t)
+	importBill(t, f, "2026-10", 300)
+	invoke(t, "--month", "2026-10", "--close").want(t, 0, "Closed on", "")
+	closed, sheets := monthOf(t, "2026-10"), textOf(t, "reports/2026-10/fleet.xlsx")
+
+	pruned, err := f.DB.Prune(t.Context(), rt.Now)
+	expect.NoError(t, err)
+	expect.Equal(t, pruned, 41)
+	expect.NoError(t, f.DB.Backup(t.Context(), "backup.db"))
+	for _, db := range []string{"sparkledger.db", "backup.db"} {
+		expect.Equal(t, fmt.Sprint(decode(t, invoke(t, "--db", db, "--month", "2026-10", "--json"))), fmt.Sprint(closed))
+		invoke(t, "--db", db, "--month", "2026-10").want(t, 0, "Closed on", "")
+		expect.Equal(t, textOf(t, "reports/2026-10/fleet.xlsx"), sheets)
+	}
+	expect.Equal(t, adjustmentsIn(t, "2026-11"), "")
+}
+
 func TestReopeningIsRecordedAndCountsNothingTwice(t *testing.T) {
 	f := inBooks(t)
 	invoke(t, "--month", "2026-10", "--reopen", "why").want(t, 1, "", "2026-10 is not closed")
