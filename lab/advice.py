@@ -110,7 +110,8 @@ def _fails(trial: Trial) -> bool:
     seen = _probe(trial)
     faults = _faults(trial.advice, seen) if seen else ["it did not run"]
     verdict = f"FAILED ({'; '.join(faults)})" if faults else "ok"
-    print(f"{trial.name} {'standalone' if trial.standalone else 'YARN'} {verdict}: {_describe(trial.advice)}", flush=True)
+    manager = "standalone" if trial.standalone else "YARN"
+    print(f"{trial.name} {manager} {verdict}: {_describe(trial.advice)}", flush=True)
     return bool(faults)
 
 

@@ -135,6 +135,7 @@ HEALTHY_SQL = [
     _computing("healthy", "tpch"),
     _computing("healthy", "tpch", spark=_NEWEST, name="tpch-static", settings={"spark.sql.adaptive.enabled": "false"}),
     _computing("healthy", "delta", settings=DELTA, jars=data.DELTA),
+    _computing("delta_writes", "delta_writes", settings=DELTA, jars=data.DELTA),
     _computing("healthy", "iceberg", settings=ICEBERG, jars=data.ICEBERG),
     _computing("healthy", "hive", settings={"spark.sql.catalogImplementation": "hive"}),
 ]

@@ -87,10 +87,34 @@ func TestPredictedSavingsAreNearThoseOfRealReruns(t *testing.T) {
 }
 
 func TestHealthyJobsStayQuiet(t *testing.T) {
-	for _, name := range []string{"tpch", "tpch-static", "delta", "iceberg", "hive"} {
+	for _, name := range []string{"tpch", "tpch-static", "delta", "delta-writes", "iceberg", "hive"} {
 		record := recordsOn(t, filepath.Join("healthy", name))[0]
 		if got := labels(judgeAlone(rules.Input{Record: record, Run: record.LastRun(), Rate: rate})); got != "" {
 			t.Errorf("%s: findings are %q", name, got)
+		}
+	}
+}
+
+func TestEveryTableFormatNamesWhatIsReadAndWritten(t *testing.T) {
+	for name, want := range map[string][]string{
+		"delta":        {"wrote default.delta_orders", "read default.delta_orders"},
+		"delta-writes": {"wrote /data/out/saved_parts", "wrote default.suppliers", "read default.suppliers"},
+		"iceberg":      {"wrote sales.iceberg_orders", "read lake.sales.iceberg_orders"},
+		"hive":         {"wrote default.hive_orders", "read default.hive_orders"},
+	} {
+		uses := map[string]int{}
+		for _, total := range recordsOn(t, filepath.Join("healthy", name))[0].LastRun().QueryTotals {
+			for _, use := range total.Tables {
+				uses[map[bool]string{true: "wrote ", false: "read "}[use.Written]+use.Table] += use.Uses
+			}
+		}
+		for _, use := range want {
+			if uses[use] == 0 {
+				t.Errorf("%s: no %q among %v", name, use, uses)
+			}
+		}
+		if name == "delta-writes" {
+			expect.Equal(t, uses["wrote default.suppliers"], 3) // created, appended to and merged into
 		}
 	}
 }

@@ -176,6 +176,7 @@ func redigest(run *sparkledger.Run) {
 		}
 	}
 	for i := range run.Caches {
+		run.Caches[i].Library = sqlplan.DeltaMade(run.Caches[i].Name)
 		run.Caches[i].Name = sqlplan.CacheName(run.Caches[i].Name)
 	}
 }

@@ -71,7 +71,7 @@ func newCache(rdd *rddInfo, stage *stageInfo) *cache {
 		Cache: sparkledger.Cache{
 			RDD:        rdd.ID,
 			Name:       sqlplan.CacheName(rdd.Name),
-			Library:    sqlplan.InLibrary(rdd.CallSite, stage.Details),
+			Library:    sqlplan.InLibrary(rdd.CallSite, stage.Details) || sqlplan.DeltaMade(rdd.Name),
 			CallSite:   scrub.Text(cmp.Or(rdd.CallSite, stage.Name), scrub.LabelBytes), // Spark 1.5 gives none
 			Partitions: rdd.Partitions,
 			UsesMemory: rdd.Level.Memory,

@@ -141,6 +141,7 @@ type accumulator struct {
 
 type queryStart struct {
 	queryEvent
+	Root        *int64            `json:"rootExecutionId"`
 	Description string            `json:"description"`
 	Details     string            `json:"details"`
 	Modified    map[string]string `json:"modifiedConfigs"`

@@ -38,6 +38,8 @@ type query struct {
 	plan      []byte
 	values    map[int64]*sqlplan.Value
 	stageTime map[int]int64
+	// target is the Delta table that it, or the command around it, writes. It gains the stages that wrote.
+	target *sparkledger.Node
 }
 
 var planKey = []byte(`"sparkPlanInfo":`)
@@ -74,9 +76,28 @@ func (r *replay) queryStarted(line []byte) error {
 	q := &query{start: r.happens(event.Time), node: strings.Clone(platform.DBTNode(event.Description)), values: map[int64]*sqlplan.Value{}, stageTime: map[int]int64{}}
 	q.ID, q.CallSite = event.ID, sqlplan.CallSite(event.Description, event.Details)
 	q.Label = cmp.Or(q.node, sqlplan.Description(event.Description))
+	q.target = r.targetOf(line, tree, event.Root)
 	r.queries.open[q.ID] = q
 	r.holdPlan(q, tree)
 	return nil
+}
+
+func (r *replay) targetOf(line, tree []byte, root *int64) *sparkledger.Node {
+	if root == nil { // before Spark 3.4
+		return nil
+	}
+	if command := r.queries.open[*root]; command != nil && command.target != nil {
+		target := *command.target
+		target.Stages, target.Bytes = nil, 0
+		return &target
+	}
+	var event struct {
+		Text string `json:"physicalPlanDescription"`
+	}
+	if !sqlplan.MayNestWrite(tree) || json.Unmarshal(line, &event) != nil {
+		return nil
+	}
+	return sqlplan.DeltaTarget(event.Text)
 }
 
 func (r *replay) planUpdated(line []byte) error {
@@ -125,6 +146,11 @@ func (q *query) value(id int64) *sqlplan.Value {
 // noteStage takes in a completed stage. Its accumulators hold the totals so far, so tasks need not be read for them.
 func (q *query) noteStage(s *stage, accumulators []accumulator) {
 	q.stageTime[s.ID] += (s.TaskTime + s.FailedTime).Milliseconds()
+	if write := q.target; write != nil && s.OutputBytes > 0 {
+		if write.Bytes += s.OutputBytes; len(write.Stages) < sqlplan.MostStages && !slices.Contains(write.Stages, s.ID) {
+			write.Stages = append(write.Stages, s.ID)
+		}
+	}
 	for _, a := range accumulators {
 		if a.Metadata != "sql" {
 			continue
@@ -163,6 +189,9 @@ func (r *replay) endQuery(q *query) {
 		r.addGaps(sparkledger.GapQueries)
 	} else {
 		q.Plan = all.reader.Read(event.Root, q.values)
+		if q.target != nil && q.target.Bytes > 0 {
+			q.Plan = sqlplan.Under(*q.target, q.Plan)
+		}
 	}
 	q.Shape, q.Label = sqlplan.Shape(q.Plan), cmp.Or(q.Label, sqlplan.Label(q.Plan))
 	all.totals.add(q)

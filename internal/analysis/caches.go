@@ -36,7 +36,7 @@ func (a *Attempt) CacheLives() (lives []CacheLife) {
 			}
 		}
 		// A local checkpoint is stored like a cache, but is there to cut the lineage.
-		if len(c.Stages) == 0 || c.Library || strings.Contains(strings.ToLower(c.CallSite), "checkpoint") || strings.Contains(c.Name, "_delta_log") {
+		if len(c.Stages) == 0 || c.Library || strings.Contains(strings.ToLower(c.CallSite), "checkpoint") {
 			continue
 		}
 		for _, step := range a.StepsOf(c.Stages[0]) {

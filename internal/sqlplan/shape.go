@@ -44,9 +44,6 @@ func withoutNameNode(table string) string {
 	return table
 }
 
-// IsBookkeeping reports whether a node reads a table format's own log, not the job's data.
-func IsBookkeeping(node *sparkledger.Node) bool { return strings.Contains(node.Path, "/_delta_log") }
-
 // Label names a query by what it writes and reads, as in "write totals from orders and customer".
 func Label(plan []sparkledger.Node) string {
 	var written string
