@@ -1,11 +1,13 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"sparkledger"
 	"sparkledger/internal/failure"
+	"sparkledger/internal/meter"
 	"sparkledger/internal/simulate"
 )
 
@@ -23,10 +25,10 @@ func (a *Attempt) ReworkOf(failures []*Failure) (r Rework) {
 	losesOutput := func(f *Failure) bool { return f.Lost || f.Cause == failure.FetchFailed }
 	echo := Ratio(countOf(failures, losesOutput), countOf(a.Failures, losesOutput))
 	own, all := victimsByStage(failures), victimsByStage(a.Failures)
-	replaced := map[*sparkledger.Stage]int{}
+	losses := map[*sparkledger.Stage][]time.Time{}
 	for _, f := range failures {
 		if f.Lost && len(f.Victims) > 0 {
-			replaced[f.Victims[0].Stage]++
+			losses[f.Victims[0].Stage] = append(losses[f.Victims[0].Stage], cmp.Or(f.Executor.Removed, f.Victims[0].Span.End))
 		}
 	}
 	succeeded := map[int]bool{}
@@ -43,8 +45,10 @@ func (a *Attempt) ReworkOf(failures []*Failure) (r Rework) {
 		redone := time.Duration(stage.RedoneTasks) * stage.MedianTime
 		if repeats {
 			redone = stage.TaskTime
-		} else if replaced[stage] > 0 {
-			redone += Scale(a.warmingAgain(stage, replaced[stage]), 1/part)
+		} else if len(losses[stage]) > 0 {
+			launches, warmUp := a.replacing(stage, losses[stage])
+			redone += Scale(warmUp, 1/part)
+			r.Edits = append(r.Edits, simulate.KeepExecutors(stage, launches))
 		}
 		r.Stages, r.Edits = append(r.Stages, stage), append(r.Edits, simulate.LessRework(stage, part, redone))
 		r.Time += Scale(stage.FailedTime+redone, part)
@@ -73,18 +77,21 @@ func victimsByStage(failures []*Failure) map[*sparkledger.Stage]int {
 	return victims
 }
 
-// warmingAgain is the task time that the replacements of lost executors spent on
-// warming up, as the ones that they replaced had already done.
-func (a *Attempt) warmingAgain(stage *sparkledger.Stage, lost int) time.Duration {
+// replacing is how long a stage waited for the replacements of the executors that it lost
+// at the given times, and the task time that those spent on warming up once more.
+func (a *Attempt) replacing(stage *sparkledger.Stage, losses []time.Time) (launches, warmUp time.Duration) {
+	slices.SortFunc(losses, time.Time.Compare)
 	executors := a.Run.Executors
-	first, _ := slices.BinarySearchFunc(executors, stage.Failures[0].Span.End, func(e sparkledger.Executor, t time.Time) int { return e.Added.Compare(t) })
+	first, _ := slices.BinarySearchFunc(executors, losses[0], func(e sparkledger.Executor, t time.Time) int { return e.Added.Compare(t) })
 	var added int
-	for i := first; i < len(executors) && added < lost && executors[i].Added.Before(stage.End); i++ {
-		if executors[i].TaskTime > 0 {
+	for i := first; i < len(executors) && added < len(losses) && executors[i].Added.Before(stage.End); i++ {
+		if e := &executors[i]; e.TaskTime > 0 && !e.Added.Before(losses[added]) {
+			// A longer wait was for the queue, and cost the executors nothing.
+			launches += min(e.Added.Sub(losses[added]), meter.LongestLaunch)
 			added++
 		}
 	}
-	return min(max(stage.MedianColdTime-stage.MedianTime, 0), simulate.WarmUp) * time.Duration(added*a.TasksEach())
+	return launches, min(max(stage.MedianColdTime-stage.MedianTime, 0), simulate.WarmUp) * time.Duration(added*a.TasksEach())
 }
 
 // EndedBy reports whether failures made the whole attempt fail. A shell or a stream

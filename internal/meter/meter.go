@@ -117,9 +117,9 @@ func appendHolds(holds []Hold, run *sparkledger.Run, sizing *sparkledger.Sizing)
 	return append(holds, foldedHolds(run, sizing)...)
 }
 
-// longestLaunch bounds the time that a JVM needs to register. A request that
+// LongestLaunch bounds the time that a JVM needs to register. A request that
 // took longer was waiting in a queue, where it held nothing.
-const longestLaunch = 10 * time.Second
+const LongestLaunch = 10 * time.Second
 
 // launchOf is when an executor's container was granted. Only dynamic allocation logs
 // the request; else it followed the last removal before it, or the run's start.
@@ -130,7 +130,7 @@ func launchOf(e *sparkledger.Executor, earliest time.Time, removals []time.Time)
 			asked = removals[i-1]
 		}
 	}
-	return later(later(asked, earliest), e.Added.Add(-longestLaunch))
+	return later(later(asked, earliest), e.Added.Add(-LongestLaunch))
 }
 
 func later(a, b time.Time) time.Time {
@@ -146,7 +146,7 @@ func earliestLaunch(run *sparkledger.Run) time.Time {
 	}
 	// Three JVMs start in turn: the driver, the application master and the executor.
 	// Only the last two wait on YARN.
-	return run.Start.Add(min(run.Executors[0].Added.Sub(run.Start), 2*longestLaunch) / 3)
+	return run.Start.Add(min(run.Executors[0].Added.Sub(run.Start), 2*LongestLaunch) / 3)
 }
 
 func appendRemovals(removals []time.Time, run *sparkledger.Run) []time.Time {

@@ -149,6 +149,17 @@ func LessRework(stage *sparkledger.Stage, part float64, redone time.Duration) Ed
 	}
 }
 
+// KeepExecutors gives a stage the time for which it went without executors, while
+// those that it lost were replaced. The run paid for that time, as their launch.
+func KeepExecutors(stage *sparkledger.Stage, missed time.Duration) Edit {
+	return func(p *Plan) {
+		i := p.index[stage]
+		if ran := p.spans[i]; ran.end > ran.start {
+			p.steps[i].regained += missed.Seconds() / (ran.end - ran.start)
+		}
+	}
+}
+
 // LessDriverBefore shortens the driver's time before a stage.
 func LessDriverBefore(stage *sparkledger.Stage, less time.Duration) Edit {
 	return onStep(stage, func(s *step) { s.gap = max(s.gap-less.Seconds(), 0) })

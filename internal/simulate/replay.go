@@ -128,7 +128,11 @@ func (r *replay) advance() {
 	for len(r.due) > 0 && r.due[0].at <= r.now {
 		stage := heap.Pop(&r.due).(due).stage
 		r.spans[stage].start = r.now
-		slots := r.fleet.mean(r.model.spans[stage]).slots * r.slotsOf(r.size.Cores) / r.slotsOf(r.executor.Cores)
+		slots := r.fleet.mean(r.model.spans[stage]).slots
+		if regained := r.steps[stage].regained; regained > 0 && !r.steady {
+			slots += regained * r.meanSlots * r.fleet.most() / r.held.most()
+		}
+		slots *= r.slotsOf(r.size.Cores) / r.slotsOf(r.executor.Cores)
 		r.running = append(r.running, running{stage: stage, left: 1, slots: max(slots, 1) * r.overlaps[stage]})
 	}
 	active := r.running[:min(len(r.running), mostSideBySide)]

@@ -241,3 +241,19 @@ func TestSettingsThatChangeNothingPredictNoChange(t *testing.T) {
 	dynamic := newRun(4, 1, "spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.maxExecutors=100").stage(even(40, 10)...).then(600)
 	near(t, "the cost", dynamic.whatIf(t, "spark.dynamicAllocation.maxExecutors=101").CostRatio, 1, 1e-3)
 }
+
+func TestAStageThatKeepsItsExecutorsHasTheirSlots(t *testing.T) {
+	// One of two executors is missing for 20 s of the 60 in which 100 s of tasks run.
+	b := newRun(2, 1).stage(even(100, 1)...)
+	stage := &b.Stages[0]
+	stage.End = stage.End.Add(10 * time.Second)
+	b.End = b.End.Add(10 * time.Second)
+	lost := &b.Executors[1]
+	replacement := *lost
+	lost.Removed, replacement.Added = stage.Start.Add(10*time.Second), stage.Start.Add(30*time.Second)
+	b.Executors = append(b.Executors, replacement)
+
+	plan := b.plan()
+	kept := plan.With(simulate.KeepExecutors(stage, 20*time.Second)).Replay()
+	near(t, "the seconds saved", (plan.AsRun().Duration - kept.Duration).Seconds(), 10, 0.5)
+}

@@ -30,6 +30,8 @@ type step struct {
 	rework float64 // of tasks that failed, or were done again
 	stall  float64 // in which the stage waited for something other than its tasks
 
+	regained float64 // the mean number of executors that it has beyond the run's, for not losing them
+
 	gap  float64 // from the end of what it waits for to its submission
 	wait float64 // from then to the first executor
 }
