@@ -87,10 +87,11 @@ func TestPredictedSavingsAreNearThoseOfRealReruns(t *testing.T) {
 }
 
 func TestHealthyJobsStayQuiet(t *testing.T) {
-	for _, name := range []string{"tpch", "tpch-static", "delta", "delta-writes", "iceberg", "hive"} {
+	// Without adaptive execution every shuffle has 200 partitions, however small it is.
+	for name, want := range map[string]string{"tpch": "", "delta": "", "delta-writes": "", "iceberg": "", "hive": "", "tpch-static": "small-files/write tiny-tasks"} {
 		record := recordsOn(t, filepath.Join("healthy", name))[0]
-		if got := labels(judgeAlone(rules.Input{Record: record, Run: record.LastRun(), Rate: rate})); got != "" {
-			t.Errorf("%s: findings are %q", name, got)
+		if got := labels(judgeAlone(rules.Input{Record: record, Run: record.LastRun(), Rate: rate})); got != want {
+			t.Errorf("%s: findings are %q, want %q", name, got, want)
 		}
 	}
 }

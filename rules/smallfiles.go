@@ -125,11 +125,17 @@ func (p *pass) smallWrite(write analysis.Place, needed int64, tasks int, setUp t
 	c.fewerFiles(stage, saved, p.TimeFor(p.WeightOf(stage)), tasks, write.Files, write.Bytes)
 	c.certainly(simulate.LessDriverAfter(stage, analysis.Scale(write.DriverTime, 1-analysis.Ratio(needed, write.Files))))
 	c.Evidence = fmt.Sprintf("%s writes %d files of %s on average to %s", words.Capital(analysis.QueryText(write.Query)), write.Files, words.Bytes(write.Bytes/write.Files), write.Table)
+	shuffle := p.ShuffleInto(stage)
+	repartitions := shuffle.Node != nil && shuffle.Name == "Repartition"
 	if len(write.Keys) == 0 {
 		c.Evidence += fmt.Sprintf(", from %s.", words.Count(stage.Tasks, "task"))
-		c.Advice = fmt.Sprintf("Write from about %s: lower the repartition count before the write, add coalesce(%[2]d), or use the REBALANCE hint.", words.Count(tasks, "partition"), tasks)
-		if stage.Tasks*2 < int(write.Files) {
+		switch {
+		case stage.Tasks*2 < int(write.Files):
 			c.Advice = "Each task writes many files: raise or remove maxRecordsPerFile."
+		case repartitions:
+			c.Advice = fmt.Sprintf("Give the repartition before the write a count of about %d.", tasks)
+		default:
+			c.Advice = fmt.Sprintf("Write from about %s: add coalesce(%d) before the write.", words.Count(tasks, "partition"), tasks)
 		}
 		return c
 	}
@@ -140,7 +146,7 @@ func (p *pass) smallWrite(write analysis.Place, needed int64, tasks int, setUp t
 		c.Advice = fmt.Sprintf("Write from about %s, by repartition(%d) or the hint REBALANCE(%s). Repartitioning by %[3]s alone would leave the write to %s.",
 			words.Count(tasks, "task"), tasks, keys, words.Count(max(write.Partitions, 1), "task"))
 	}
-	if shuffle := p.ShuffleInto(stage); shuffle.Node == nil || shuffle.Name != "Repartition" {
+	if !repartitions {
 		c.certainly(simulate.LessWork(stage, -p.TimeFor(analysis.ShuffleWeight(write))))
 		c.Method += " The cost of one more shuffle is taken off."
 	}
