@@ -73,7 +73,9 @@ func (b *bench) reportCommand(commands, db string) []string {
 	return []string{filepath.Join(commands, "report"), "--config", b.path("fleet.toml"), "--db", db, "--week", reportedWeekName, "--out", db + ".reports"}
 }
 
-func workbookOf(db string) string { return filepath.Join(db+".reports", reportedWeekName, "fleet.xlsx") }
+func workbookOf(db string) string {
+	return filepath.Join(db+".reports", reportedWeekName, "fleet.xlsx")
+}
 
 func (u usage) withMemory() string {
 	return fmt.Sprintf("%s, %s of CPU, %d MiB", seconds(u.wall), seconds(u.cpu), u.peakMiB)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lab import recording
 from lab.cluster import LabError
-from lab.product import _binaries
+from lab.product import binaries
 from lab.servers import Settings
 
 HEAP, CORES, INSTANCES = "spark.executor.memory", "spark.executor.cores", "spark.executor.instances"
@@ -125,7 +125,7 @@ def _setting(flag: str, word: str) -> tuple[str, str]:
 def _advice_in(folder: Path) -> Iterator[Advice]:
     with tempfile.TemporaryDirectory() as work, ExitStack() as stack:
         sources = [str(folder / "logs" if (folder / "logs").is_dir() else folder)]
-        if all((folder / reply).exists() for reply in recording.REPLIES.values()):
+        if (folder / "apps.json").exists():
             sources += ["--yarn", stack.enter_context(recording.replayed(folder))]
         _output(work, "crawl", "--rate", "100", *sources)
         runs = json.loads(_output(work, "report", "--all", "--json"))["runs"]
@@ -148,7 +148,7 @@ def _relevant(settings: Settings, advised: Settings) -> Settings:
 
 
 def _output(work: str, program: str, *arguments: str) -> str:
-    done = subprocess.run([_binaries() / program, *arguments], cwd=work, capture_output=True, text=True, check=False)
+    done = subprocess.run([binaries() / program, *arguments], cwd=work, capture_output=True, text=True, check=False)
     some_logs_unread = 3
     if done.returncode not in (0, some_logs_unread):
         raise LabError(f"{program} exited with {done.returncode}: {done.stderr}")

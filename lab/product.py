@@ -28,14 +28,14 @@ def report_runs(*folders: Path, yarn: bool = True) -> list[Any]:
 
 
 def _call(program: str, work: str, *arguments: str) -> bytes:
-    done = subprocess.run([_binaries() / program, *arguments], cwd=work, capture_output=True, check=False)
+    done = subprocess.run([binaries() / program, *arguments], cwd=work, capture_output=True, check=False)
     if done.returncode:
         raise LabError(f"{program} exited with {done.returncode}: {done.stderr.decode()}")
     return done.stdout
 
 
 @cache
-def _binaries() -> Path:
+def binaries() -> Path:
     folder = PROJECT / "bin"
     subprocess.run(["go", "build", "-o", f"{folder}/", "./cmd/..."], cwd=PROJECT, check=True)
     return folder

@@ -64,7 +64,7 @@ def replayed(folder: Path) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             name = REPLIES.get(urlsplit(self.path).path)
-            if name is None:
+            if name is None or not (folder / name).exists():
                 self.send_error(404)
                 return
             self.send_response(200)

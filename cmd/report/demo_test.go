@@ -61,9 +61,9 @@ func TestTheDemo(t *testing.T) {
 		}
 		wantFields(t, fixed[0], object{"job": "orders_join"})
 		for _, want := range [][3]string{
-{"order_totals", "small-files", "open"}, {"monthly_revenue", "scan", "open"}, {"customer_facts", "recompute", "open"}, {"clean_reviews", "python-udf", "open"},
-{"sessionise_clicks", "regression", "open"}, {"sort_clicks", "spill", "snoozed"},
-} {
+			{"order_totals", "small-files", "open"}, {"monthly_revenue", "scan", "open"}, {"customer_facts", "recompute", "open"}, {"clean_reviews", "python-udf", "open"},
+			{"sessionise_clicks", "regression", "open"}, {"sort_clicks", "spill", "snoozed"},
+		} {
 			if !slices.ContainsFunc(got["actions"].([]any), func(action any) bool {
 				a := action.(object)
 				return a["job"] == want[0] && a["rule"] == want[1] && a["state"] == want[2]
