@@ -90,6 +90,7 @@ _ALL += [
     _computing("computing", "clerk_words", "recompute", _NEWEST),
     _computing("computing", "supplier_revenue", "join/broadcastable"),
     _computing("computing", "brand_revenue", "join/broadcastable", _NEWEST, slight=True),
+    _computing("computing", "order_keys", "join/broadcastable"),
     _computing("computing", "fiscal_days", "join/nested-loop", _NEWEST),
     _computing("computing", "shared_phones", "join/nested-loop"),
     _computing("computing", "nation_pairs", "join/exploding"),

@@ -45,6 +45,11 @@ print(f"{pandas.read_excel(sys.argv[1], 'Runs', header=4)['Cost (USD)'].sum():.2
 
 func TestWorkbooksAreValidAndReadByPandas(t *testing.T) {
 	dir := t.TempDir()
+	audit, err := exec.LookPath("openxml-audit")
+	if err != nil {
+		t.Fatal(err)
+	}
+	python := filepath.Join(filepath.Dir(audit), "python3") // pandas is installed beside it
 	for _, c := range slices.Concat(demoWorkbooks(t), awkwardWorkbooks(t)) {
 		if c.name == "repriced" {
 			continue // its parts are edited
@@ -61,7 +66,7 @@ func TestWorkbooksAreValidAndReadByPandas(t *testing.T) {
 		total, _ := c.want.Column("Runs", "Cost (USD)")
 		cost, _ := total.Number()
 		fmt.Fprintf(&want, "%.2f\n", cost)
-		got, err := exec.CommandContext(t.Context(), "python3", "-c", readBack, filepath.Join(dir, c.name+".xlsx")).CombinedOutput()
+		got, err := exec.CommandContext(t.Context(), python, "-c", readBack, filepath.Join(dir, c.name+".xlsx")).CombinedOutput()
 		if err != nil || string(got) != want.String() {
 			t.Errorf("%s: %v; Python reads\n%s\nand not\n%s", c.name, err, got, &want)
 		}
@@ -108,6 +113,7 @@ func demoWorkbooks(t *testing.T) []recalculation {
 	// configuration does. Keeping their proportions keeps the order of its rows.
 	// What a bill books is not repriced, so the week's goes to another.
 	configuration := replaceOnce(t, readText(t, filepath.Join(dir, "sparkledger.toml")), rt.Week, "2026-W01")
+	configuration += "\n[actions]\nminimum = 0.75\n" // the default stops growing with the prices
 	writeText(t, filepath.Join(dir, "sparkledger.toml"), configuration)
 	fleet = report("2026-W51/fleet.xlsx", "--week", rt.Week)
 	edited := fleet.Parts()
@@ -116,7 +122,7 @@ func demoWorkbooks(t *testing.T) []recalculation {
 		edited[ratesSheet] = replaceOnce(t, edited[ratesSheet], "<v>"+price+"</v>", "<v>"+doubled+"</v>")
 		configuration = replaceOnce(t, configuration, "= "+price+"\n", "= "+doubled+"\n")
 	}
-	writeText(t, filepath.Join(dir, "sparkledger.toml"), configuration)
+	writeText(t, filepath.Join(dir, "sparkledger.toml"), replaceOnce(t, configuration, "minimum = 0.75", "minimum = 1.5"))
 	return append(cases, recalculation{"repriced", edited, report("2026-W51/fleet.xlsx", "--week", rt.Week)})
 }
 

@@ -50,6 +50,13 @@ def brand_revenue() -> None:
     save(joined.groupBy("p_brand", "p_type", F.substring("p_name", 1, 2).alias("start")).agg(revenue()), "brands")
 
 
+def order_keys() -> None:
+    """Only the keys of orders are read, which makes a large table a small side."""
+    orders = F.broadcast(table("orders")) if fixed else table("orders")
+    joined = table("lineitem").join(orders, F.col("l_orderkey") == F.col("o_orderkey"))
+    save(joined.groupBy("l_suppkey").agg(revenue()), "order_keys")
+
+
 def fiscal_days() -> None:
     first = F.expr("date_add(date'1992-01-01', cast(id * 4 as int))").alias("first")
     days = spark.range(600).select(first, F.col("id").alias("period"))

@@ -18,7 +18,7 @@ def heap_mib() -> int:
     process = Path("/proc", str(os.getpid()))
     while (process / "comm").read_text() != "java\n":
         process = Path("/proc", (process / "stat").read_text().rpartition(")")[2].split()[1])
-    number, unit = re.findall(r"-Xmx(\d+)([mg])", (process / "cmdline").read_text().lower())[-1]
+    number, unit = re.findall(r"-xmx(\d+)([mg])", (process / "cmdline").read_text().lower())[-1]
     return int(number) * (1024 if unit == "g" else 1)
 
 

@@ -45,7 +45,10 @@ def checked_suppliers() -> None:
 
 
 def shuffled_suppliers() -> None:
-    with_suppliers(table("supplier") if fixed else table("supplier").hint("merge"), "shuffled_suppliers")
+    """With the clerk's name, orders is too large to broadcast, so only the small join has the pattern."""
+    totals = ordered_items().groupBy("l_suppkey").agg(revenue(), F.max("o_clerk").alias("clerk"))
+    suppliers = table("supplier") if fixed else table("supplier").hint("merge")
+    save(totals.join(suppliers, F.col("l_suppkey") == F.col("s_suppkey")), "shuffled_suppliers")
 
 
 def rank_clerks() -> None:
