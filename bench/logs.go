@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sparkledger"
@@ -150,7 +151,9 @@ func checkDatabase(ctx context.Context, path string, runs int, want facts) error
 				got.tasks += stage.Succeeded
 				got.runTime += stage.RunTime
 			}
-			if stored++; got != want || !run.Complete || len(run.Gaps) > 0 {
+			// A run keeps the plans of only so many queries.
+			lacks := slices.ContainsFunc(run.Gaps, func(gap sparkledger.Gap) bool { return gap != sparkledger.GapQueries || len(run.Queries) == 0 })
+			if stored++; got != want || !run.Complete || lacks {
 				return fmt.Errorf("%s is stored with %+v and gaps %q, but its log has %+v", run.AppID, got, run.Gaps, want)
 			}
 		}

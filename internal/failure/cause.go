@@ -157,9 +157,13 @@ type Quote struct {
 // Quoted gives the highest use that the text quotes of "physical" or "virtual"
 // memory. It is zero if YARN cut the figures from its message.
 func Quoted(text, kind string) (q Quote) {
-	if !strings.Contains(text, "used") {
+	// The pattern has no fixed start, so it is slow on the text around a quote.
+	const longestQuote = 200
+	first, last := strings.Index(text, "used"), strings.LastIndex(text, "used")
+	if first < 0 {
 		return q
 	}
+	text = text[max(first-longestQuote, 0) : last+len("used")]
 	units := map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1024, "T": 1 << 20}
 	inMiB := func(number, unit string) int64 {
 		n, _ := strconv.ParseFloat(number, 64)

@@ -29,6 +29,7 @@ type model struct {
 	tail     float64   // from the last stage to the end
 
 	held      timeline // the executors
+	most      float64  // of them at once
 	executor  sparkledger.Container
 	mean      sparkledger.Container // of those that it really had, which may differ from its settings
 	meanSlots float64
@@ -67,6 +68,7 @@ func New(run *sparkledger.Run, sizing sparkledger.Sizing) *Plan {
 		index: make(map[*sparkledger.Stage]int, len(run.Stages)), spans: make([]span, len(run.Stages)), overlaps: make([]float64, len(run.Stages)),
 	}
 	m.readExecutors()
+	m.most = m.held.most()
 	p := &Plan{model: m, steps: make([]step, len(run.Stages)), size: m.executor}
 	for i := range run.Stages {
 		p.readStage(i)
@@ -91,7 +93,7 @@ func (p *Plan) readStage(i int) {
 	p.index[stage], p.spans[i] = i, span{begun, max(end, begun)}
 	slots, warmUp := p.held.mean(p.spans[i]).slots, WarmUp.Seconds()
 	if p.oneHost {
-		warmUp *= max(p.held.most()/2, 1)
+		warmUp *= max(p.most/2, 1)
 	}
 	p.steps[i] = stepOf(stage, slots, warmUp, i == 0)
 	// A slot takes its next task before the driver has logged the end of the last one.

@@ -43,7 +43,7 @@ func (p *Plan) Work(stage *sparkledger.Stage) time.Duration {
 }
 
 // MostExecutors is the most that the run held at once.
-func (p *Plan) MostExecutors() int { return int(math.Round(p.held.most())) }
+func (p *Plan) MostExecutors() int { return int(math.Round(p.most)) }
 
 // A Result is what a replay held, and how long it took.
 type Result struct {

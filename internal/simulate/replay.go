@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"container/heap"
 	"math"
 	"slices"
@@ -66,7 +67,7 @@ func (p *Plan) replay() Result {
 }
 
 func (r *replay) chooseFleet() {
-	most, n := r.held.most(), float64(r.count)
+	most, n := r.most, float64(r.count)
 	switch {
 	case most == 0:
 		return
@@ -129,8 +130,8 @@ func (r *replay) advance() {
 		stage := heap.Pop(&r.due).(due).stage
 		r.spans[stage].start = r.now
 		slots := r.fleet.mean(r.model.spans[stage]).slots
-		if regained := r.steps[stage].regained; regained > 0 && !r.steady {
-			slots += regained * r.meanSlots * r.fleet.most() / r.held.most()
+		if regained := r.steps[stage].regained; regained > 0 && r.most > 0 && !r.steady {
+			slots += regained * r.meanSlots * cmp.Or(float64(r.count), r.most) / r.most
 		}
 		slots *= r.slotsOf(r.size.Cores) / r.slotsOf(r.executor.Cores)
 		r.running = append(r.running, running{stage: stage, left: 1, slots: max(slots, 1) * r.overlaps[stage]})
@@ -192,7 +193,7 @@ func (r *replay) meter(end float64) Result {
 	}
 	w = w.ordered()
 
-	if r.allocator == nil && r.count == 0 || r.held.most() == 0 {
+	if r.allocator == nil && r.count == 0 || r.most == 0 {
 		r.moveExecutors(&run, &sizing, w)
 	} else {
 		if run.FoldedExecutors = nil; r.allocator != nil {

@@ -129,7 +129,7 @@ func Curve(run *sparkledger.Run, cluster sparkledger.Cluster, rate sparkledger.R
 	}
 	var curve []Prediction
 	for _, factor := range []float64{0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4} {
-		n := min(max(int(factor*plan.held.most()+0.5), 1), mostExecutors)
+		n := min(max(int(factor*plan.most+0.5), 1), mostExecutors)
 		if len(curve) == 0 || curve[len(curve)-1].Executors != n {
 			curve = append(curve, plan.With(crowd, Limit(n)).predict(rate))
 		}
@@ -147,7 +147,7 @@ func replayable(run *sparkledger.Run, cluster sparkledger.Cluster) (*Plan, error
 		return nil, errors.New("the record holds no stages, so the run cannot be replayed")
 	}
 	plan := New(run, run.Size(cluster))
-	if plan.held.most() == 0 {
+	if plan.most == 0 {
 		return nil, errors.New("the run had no executors, so their settings would change nothing")
 	}
 	return plan, nil
