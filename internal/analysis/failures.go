@@ -21,8 +21,19 @@ type Failure struct {
 	Lost     bool                  // the executor ended
 	Victims  []Victim
 
-	status  int   // its exit status, if its reasons give one
-	heapMiB int64 // its heap
+	status   int            // its exit status, if its reasons give one
+	heapMiB  int64          // its heap
+	physical *failure.Quote // what YARN quoted, once that was looked for
+}
+
+func (f *Failure) quote(kind string) failure.Quote {
+	if kind != "physical" {
+		return failure.Quoted(f.Reasons(), kind)
+	}
+	if f.physical == nil {
+		f.physical = new(failure.Quoted(f.Reasons(), kind))
+	}
+	return *f.physical
 }
 
 // A Victim is a task that a failure ended.
@@ -148,7 +159,7 @@ func AllCausedBy(failures []*Failure, cause failure.Cause) bool {
 // HighestQuote is the highest use of "physical" or "virtual" memory that YARN quoted for some kills.
 func HighestQuote(kills []*Failure, kind string) (highest failure.Quote) {
 	for _, kill := range kills {
-		if q := failure.Quoted(kill.Reasons(), kind); q.UsedMiB > highest.UsedMiB {
+		if q := kill.quote(kind); q.UsedMiB > highest.UsedMiB {
 			highest = q
 		}
 	}

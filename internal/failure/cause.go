@@ -158,12 +158,12 @@ type Quote struct {
 // memory. It is zero if YARN cut the figures from its message.
 func Quoted(text, kind string) (q Quote) {
 	// The pattern has no fixed start, so it is slow on the text around a quote.
-	const longestQuote = 200
-	first, last := strings.Index(text, "used"), strings.LastIndex(text, "used")
-	if first < 0 {
+	const longestFigures = 60
+	first, last := strings.Index(text, kind), strings.LastIndex(text, "used")
+	if first < 0 || last < first {
 		return q
 	}
-	text = text[max(first-longestQuote, 0) : last+len("used")]
+	text = text[max(first-longestFigures, 0) : last+len("used")]
 	units := map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1024, "T": 1 << 20}
 	inMiB := func(number, unit string) int64 {
 		n, _ := strconv.ParseFloat(number, 64)

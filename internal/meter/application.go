@@ -49,25 +49,40 @@ func ClusterOf(record sparkledger.Record, cluster sparkledger.Cluster) sparkledg
 // Application meters each attempt, oldest first. Where the ResourceManager accounts
 // for the application, the attempts' memory adds up to its figure.
 func Application(record sparkledger.Record, cluster sparkledger.Cluster) []Attempt {
+	return new(Buffer).Application(record, cluster)
+}
+
+// A Buffer meters one application after another in the same memory, for a caller
+// that only adds the holds up. They are a fifth of what a report would allocate.
+type Buffer struct{ holds []Hold }
+
+// since gives the holds that were added after the first n.
+func (b *Buffer) since(n int) []Hold { return slices.Clip(b.holds[n:]) }
+
+// Application is the function of that name. Its holds last until the next call.
+func (b *Buffer) Application(record sparkledger.Record, cluster sparkledger.Cluster) []Attempt {
+	b.holds = b.holds[:0]
 	if len(record.Runs) == 0 {
 		return withoutLog(record)
 	}
 	cluster = ClusterOf(record, cluster)
 	attempts := make([]Attempt, len(record.Runs))
 	for i, run := range record.Runs {
-		attempts[i] = fromLog(run, run.Size(cluster))
+		attempts[i] = b.fromLog(run, run.Size(cluster))
 		attempts[i].Status = record.Status(run)
 	}
 	// An account that was last seen running before the logs end does not cover them.
 	if app := record.YARN; app != nil && app.MiBSeconds > 0 && (app.Finished || !app.End.Before(record.LastRun().End)) {
-		return followYARN(app, attempts)
+		return b.followYARN(app, attempts)
 	}
 	return attempts
 }
 
-func fromLog(run *sparkledger.Run, sizing sparkledger.Sizing) Attempt {
+func (b *Buffer) fromLog(run *sparkledger.Run, sizing sparkledger.Sizing) Attempt {
 	a := Attempt{Run: run, ID: run.Attempt, Span: run.Span(), Source: FromLog, Sizing: sizing, Assumed: sizing.Assumed, Doubts: run.Doubts}
-	a.Logged = appendHolds(nil, run, &sizing)
+	before := len(b.holds)
+	b.holds = appendHolds(b.holds, run, &sizing)
+	a.Logged = b.since(before)
 	a.Billed = a.Logged
 	if run.Origin == sparkledger.FromREST {
 		a.Source = FromREST
@@ -128,7 +143,7 @@ const leastOfLog, mostOfLog = 0.5, 4
 // followYARN shares the ResourceManager's memory-seconds among the attempts in
 // proportion to their logs. What it counts beyond them goes to the times that no
 // log covers, if there are any.
-func followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
+func (b *Buffer) followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
 	var logged Quantity
 	for i := range attempts {
 		logged = logged.Plus(Sum(attempts[i].Logged, AllTime))
@@ -154,8 +169,9 @@ func followYARN(app *sparkledger.Application, attempts []Attempt) []Attempt {
 		scale = min(ratio, 1)
 	}
 	for i := range attempts {
-		a := &attempts[i]
-		a.Source, a.Billed = FromYARNAndLog, slices.Clone(a.Logged)
+		a, before := &attempts[i], len(b.holds)
+		b.holds = append(b.holds, a.Logged...)
+		a.Source, a.Billed = FromYARNAndLog, b.since(before)
 		time := timeRatio(app, logged, scale)
 		for j := range a.Billed {
 			h := &a.Billed[j]

@@ -100,7 +100,7 @@ func appendHolds(holds []Hold, run *sparkledger.Run, sizing *sparkledger.Sizing)
 	holds = append(slices.Grow(holds, 1+2*len(run.Executors)), holdOf(Driver, sizing.Driver, run.Span()))
 	sold := platform.Of(sparkconf.Values(run.Settings), run.SparkVersion)
 	surcharged := sold.SurchargeMiB != nil || sold.Shortest > 0
-	holds = surcharges(holds, sold, holds[0])
+	holds = surcharges(holds, sold, holds[len(holds)-1])
 	removals, earliest := appendRemovals(make([]time.Time, 0, 32), run), earliestLaunch(run)
 	for i := range sizing.Executors {
 		e := &run.Executors[i]

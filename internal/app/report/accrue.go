@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"sparkledger"
-	"sparkledger/internal/meter"
 	"sparkledger/internal/pricing"
 )
 
@@ -59,7 +58,7 @@ func (t tunings) of(run *sparkledger.Run) uint64 {
 
 // accrue charges one application to each period that it overlaps.
 func (l *Ledger) accrue(record sparkledger.Record) error {
-	m := newMetered(l.config, record, meter.Application(record, l.cluster(record.Cluster)))
+	m := newMetered(l.config, record, l.holds.Application(record, l.cluster(record.Cluster)))
 	if len(m.attempts) == 0 {
 		return nil
 	}

@@ -44,6 +44,7 @@ type jobAnalysis struct {
 	trail    trail
 
 	lastTaken *Run
+	ownHolds  meter.Buffer // jobs are judged side by side
 }
 
 // evaluate gives a job's runs their findings, and the job its actions and its fix.
@@ -207,7 +208,7 @@ type attempt struct {
 
 func (a *jobAnalysis) attemptsOf(record sparkledger.Record) (attempts []attempt) {
 	cluster := a.cluster(record.Cluster)
-	for _, m := range meter.Application(record, cluster) {
+	for _, m := range a.ownHolds.Application(record, cluster) {
 		if a.config.Excluded(record.Cluster, record.AppID, m.ID) != nil {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 
 	"sparkledger"
 	"sparkledger/internal/app/config"
+	"sparkledger/internal/meter"
 	"sparkledger/internal/period"
 	"sparkledger/store"
 )
@@ -40,6 +41,7 @@ type Ledger struct {
 	teams    map[string]*teamState
 	jobs     map[jobKey]*Job
 	tunings  tunings
+	holds    meter.Buffer // for accrue, which takes one application at a time
 
 	crawls     []store.Crawl
 	unread     []*unreadLog
