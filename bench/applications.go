@@ -79,7 +79,7 @@ func newLogServer(ctx context.Context, s *sample, count int) (*logServer, error)
 	server := &logServer{}
 	server.HandleFunc("GET /api/v1/applications", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(listing(count))
+		_ = json.NewEncoder(w).Encode(listing(s.start, count))
 	})
 	server.HandleFunc("GET /api/v1/applications/{id}/logs", func(w http.ResponseWriter, r *http.Request) {
 		server.downloads.Add(1)
@@ -93,8 +93,7 @@ func newLogServer(ctx context.Context, s *sample, count int) (*logServer, error)
 	return server, nil
 }
 
-func listing(count int) []any {
-	start := time.Now().Add(-time.Hour)
+func listing(start time.Time, count int) []any {
 	attempts := []any{map[string]any{
 		"completed": true, "appSparkVersion": "3.5.5", "startTimeEpoch": start.UnixMilli(), "endTimeEpoch": start.Add(time.Minute).UnixMilli(),
 	}}

@@ -30,6 +30,7 @@ type sample struct {
 	path  string
 	text  []byte
 	appID string
+	start time.Time
 	facts facts
 }
 
@@ -54,10 +55,11 @@ func readSample(ctx context.Context, path string) (*sample, error) {
 	s := &sample{path: path, text: []byte(unpacked.output)}
 	for line := range bytes.Lines(s.text) {
 		var event struct {
-			Event   string
-			AppID   string                  `json:"App ID"`
-			End     struct{ Reason string } `json:"Task End Reason"`
-			Metrics struct {
+			Event     string
+			Timestamp int64
+			AppID     string                  `json:"App ID"`
+			End       struct{ Reason string } `json:"Task End Reason"`
+			Metrics   struct {
 				RunMillis int64 `json:"Executor Run Time"`
 			} `json:"Task Metrics"`
 		}
@@ -66,7 +68,7 @@ func readSample(ctx context.Context, path string) (*sample, error) {
 		}
 		switch {
 		case event.Event == "SparkListenerApplicationStart":
-			s.appID = event.AppID
+			s.appID, s.start = event.AppID, time.UnixMilli(event.Timestamp)
 		case event.Event == "SparkListenerExecutorAdded":
 			s.facts.executors++
 		case event.End.Reason == "Success":
