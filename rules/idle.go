@@ -27,7 +27,7 @@ const noticeable = 0.1
 
 func noteFewestExecutors(p *pass) {
 	if !p.Failed() && !p.Run.Pruned {
-		p.job.fewestExecutors = max(p.job.fewestExecutors, p.fewestExecutors())
+		p.job.fewestExecutors = p.fewestExecutors(p.job.fewestExecutors)
 	}
 }
 
@@ -86,24 +86,28 @@ func (p *pass) foldIdle(stoodIdle bool) {
 	}
 }
 
-// fewestExecutors is the least number on which the run takes little longer, and meets its deadline.
-func (p *pass) fewestExecutors() int {
+// fewestExecutors is the least number, from a floor up, on which the run takes little longer and meets its deadline.
+func (p *pass) fewestExecutors(floor int) int {
 	most := p.AtOnce(p.Run.Span())
-	if most < 2 || !p.hasSpareSlots() || p.Run.Lacks(sparkledger.GapTasks) || p.Run.Lacks(sparkledger.GapStages) {
-		return most
+	if most < 2 || most <= floor || !p.hasSpareSlots() || p.Run.Lacks(sparkledger.GapTasks) || p.Run.Lacks(sparkledger.GapStages) {
+		return max(most, floor)
 	}
 	if p.Serves() || p.AsRun().Rough() { // no batch or user may wait longer
-		return min(analysis.RoundUp(max(p.Own.TasksAtOnce, 1), p.TasksEach())/p.TasksEach(), most)
+		return max(min(analysis.RoundUp(max(p.Own.TasksAtOnce, 1), p.TasksEach())/p.TasksEach(), most), floor)
 	}
 	onTime := func(n int) bool {
 		t := p.try(nil, simulate.Limit(n))
 		return !p.breaksDeadline(t) && analysis.Ratio(t.result.Duration, p.result.Duration) <= p.limits.of(idleSlowdownRatio)
 	}
-	// Fewer than this cannot save enough, and one replay settles most runs.
-	if worthwhile := int(float64(most) * (1 - noticeable)); onTime(worthwhile) {
-		return 1 + sort.Search(worthwhile-1, func(i int) bool { return onTime(i + 1) })
+	// More than this cannot save enough. A job's runs are alike, so one replay settles most.
+	worthwhile := int(float64(most) * (1 - noticeable))
+	switch {
+	case floor > 0 && onTime(min(floor, worthwhile)):
+		return floor
+	case floor >= worthwhile || !onTime(worthwhile):
+		return most
 	}
-	return most
+	return floor + 1 + sort.Search(worthwhile-floor-1, func(i int) bool { return onTime(floor + 1 + i) })
 }
 
 func (p *pass) fewerExecutorsFix() (f fix, saved float64) {
@@ -112,7 +116,7 @@ func (p *pass) fewerExecutorsFix() (f fix, saved float64) {
 	if p.job.fewestExecutors >= most || len(p.Run.Profiles) > 0 || slices.ContainsFunc(p.Failures, func(f *analysis.Failure) bool { return f.Lost || f.Cause.OfMemory() }) || p.Interactive() && p.Platform.Fewer == nil {
 		return f, 0
 	}
-	n := max(p.fewestExecutors(), p.job.fewestExecutors, p.ExecutorsForCaches())
+	n := p.fewestExecutors(max(p.job.fewestExecutors, p.ExecutorsForCaches()))
 	if n >= most {
 		return f, 0
 	}
