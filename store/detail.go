@@ -74,7 +74,17 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // release forgets all that was decoded: the decoder fills old elements without clearing them.
 func (s *scratch) release() {
-	s.detail = detail{emptied(s.Executors), emptied(s.Jobs), emptied(s.Stages), emptied(s.Caches), emptied(s.Queries), emptied(s.Totals)}
+	// Only lists that unpacking copies may be kept.
+	for i, e := range s.Executors {
+		s.Executors[i] = executorDetail{Idle: emptied(e.Idle)}
+	}
+	for i := range s.Stages {
+		s.Stages[i] = storedStage{LateTasks: emptied(s.Stages[i].LateTasks), Failures: emptied(s.Stages[i].Failures)}
+	}
+	for i := range s.Queries {
+		s.Queries[i] = storedQuery{Plan: emptied(s.Queries[i].Plan)}
+	}
+	s.detail = detail{s.Executors[:0], emptied(s.Jobs), s.Stages[:0], emptied(s.Caches), s.Queries[:0], emptied(s.Totals)}
 	scratches.Put(s)
 }
 

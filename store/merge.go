@@ -143,7 +143,7 @@ func totalsWithin(reading, merged *sparkledger.Run) []sparkledger.QueryTotal {
 		return nil
 	}
 	held := func(run *sparkledger.Run) float64 {
-		return meter.Sum(meter.Holds(run, run.Size(sparkledger.Cluster{})), meter.AllTime).Weight()
+		return meter.Total(run, run.Size(sparkledger.Cluster{})).Weight()
 	}
 	part, whole := held(reading), held(merged)
 	if whole <= part {

@@ -35,6 +35,7 @@ type Attempt struct {
 	Own      Needs
 	TaskTime time.Duration
 
+	gateway   bool
 	stages    map[int]*sparkledger.Stage // first attempts
 	executors map[string]int
 	queries   map[int]*sparkledger.Query // by stage
@@ -50,6 +51,7 @@ func New(record sparkledger.Record, run *sparkledger.Run, cluster sparkledger.Cl
 	a := &Attempt{Record: record, Run: run, Cluster: meter.ClusterOf(record, cluster), Status: record.Status(run), Gate: simulate.GateOf(run)}
 	a.Sizing, a.Conf = run.Size(a.Cluster), a.Gate.Values
 	a.Executor, a.Platform = simulate.DefaultExecutor(run, a.Sizing), platform.Of(a.Conf, run.SparkVersion)
+	a.gateway = platform.IsGateway(run.Name)
 	for i := range run.Stages {
 		a.TaskTime += run.Stages[i].TaskTime
 	}
@@ -69,7 +71,7 @@ func (a *Attempt) AsRun() *simulate.Plan {
 // Held is what the run held by its log.
 func (a *Attempt) Held() meter.Quantity {
 	if a.held == (meter.Quantity{}) {
-		a.held = meter.Sum(meter.Holds(a.Run, a.Sizing), meter.AllTime)
+		a.held = meter.Total(a.Run, a.Sizing)
 	}
 	return a.held
 }
@@ -88,7 +90,7 @@ func (a *Attempt) Failed() bool {
 }
 
 // Serves reports whether the application does whatever comes for as long as it is left running.
-func (a *Attempt) Serves() bool { return a.Run.Stream || platform.IsGateway(a.Run.Name) }
+func (a *Attempt) Serves() bool { return a.Run.Stream || a.gateway }
 
 // Interactive reports whether it is a shell or notebook, whose next session may do anything.
 func (a *Attempt) Interactive() bool {

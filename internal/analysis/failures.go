@@ -21,19 +21,8 @@ type Failure struct {
 	Lost     bool                  // the executor ended
 	Victims  []Victim
 
-	status   int            // its exit status, if its reasons give one
-	heapMiB  int64          // its heap
-	physical *failure.Quote // what YARN quoted, once that was looked for
-}
-
-func (f *Failure) quote(kind string) failure.Quote {
-	if kind != "physical" {
-		return failure.Quoted(f.Reasons(), kind)
-	}
-	if f.physical == nil {
-		f.physical = new(failure.Quoted(f.Reasons(), kind))
-	}
-	return *f.physical
+	status  int   // its exit status, if its reasons give one
+	heapMiB int64 // its heap
 }
 
 // A Victim is a task that a failure ended.
@@ -159,7 +148,7 @@ func AllCausedBy(failures []*Failure, cause failure.Cause) bool {
 // HighestQuote is the highest use of "physical" or "virtual" memory that YARN quoted for some kills.
 func HighestQuote(kills []*Failure, kind string) (highest failure.Quote) {
 	for _, kill := range kills {
-		if q := kill.quote(kind); q.UsedMiB > highest.UsedMiB {
+		if q := failure.Quoted(kill.Reasons(), kind); q.UsedMiB > highest.UsedMiB {
 			highest = q
 		}
 	}

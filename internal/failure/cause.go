@@ -157,22 +157,26 @@ type Quote struct {
 // Quoted gives the highest use that the text quotes of "physical" or "virtual"
 // memory. It is zero if YARN cut the figures from its message.
 func Quoted(text, kind string) (q Quote) {
-	// The pattern has no fixed start, so it is slow on the text around a quote.
-	const longestFigures = 60
-	first, last := strings.Index(text, kind), strings.LastIndex(text, "used")
-	if first < 0 || last < first {
-		return q
-	}
-	text = text[max(first-longestFigures, 0) : last+len("used")]
-	units := map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1024, "T": 1 << 20}
-	inMiB := func(number, unit string) int64 {
-		n, _ := strconv.ParseFloat(number, 64)
-		return int64(n * units[unit])
-	}
-	for _, m := range quotedUse.FindAllStringSubmatch(text, -1) {
-		if m[5] == kind {
-			q = Quote{max(q.UsedMiB, inMiB(m[1], m[2])), inMiB(m[3], m[4]), max(0.05*units[m[4]], 1)}
+	for {
+		before, after, found := strings.Cut(text, kind+" memory used")
+		if !found {
+			return q
 		}
+		// A regular expression would have no fixed start, and so be slow.
+		const longestFigures = 60
+		words := strings.Fields(before[max(len(before)-longestFigures, 0):])
+		if words = words[max(len(words)-5, 0):]; len(words) == 5 && words[2] == "of" {
+			if unit := unitMiB[words[4]]; unit > 0 && unitMiB[words[1]] > 0 {
+				q = Quote{max(q.UsedMiB, inMiB(words[0], words[1])), inMiB(words[3], words[4]), max(0.05*unit, 1)}
+			}
+		}
+		text = after
 	}
-	return q
+}
+
+var unitMiB = map[string]float64{"KB": 1.0 / 1024, "MB": 1, "GB": 1024, "TB": 1 << 20}
+
+func inMiB(number, unit string) int64 {
+	n, _ := strconv.ParseFloat(number[len(strings.TrimRight(number, "0123456789.")):], 64)
+	return int64(n * unitMiB[unit])
 }

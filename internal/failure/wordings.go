@@ -49,7 +49,7 @@ const bareDecommission = "Executor decommission."
 // executorContainer is the container of a pod that runs the executor, beside any sidecars.
 const executorContainer = "container name: spark-kubernetes-executor"
 
-// All but the last begin with plain text, which lets a search skip ahead.
+// All begin with plain text, which lets a search skip ahead.
 var (
 	exitStatus = regexp.MustCompile(`xit(?: [sS]tatus:|ed with (?:exit )?code|Code:| code:| code \()\s*(-?\d+)`) // "Exit" or "exit"
 	// Spark 4 adds a list of guesses, which can name OutOfMemoryError without evidence.
@@ -58,7 +58,6 @@ var (
 	virtualFigures = regexp.MustCompile(`memory limits\. [0-9.]+ [KMGT]?B of [0-9.]+ [KMGT]?B virtual`)
 	failedTimes    = regexp.MustCompile(`failed \d+ times`)
 	scarceResource = regexp.MustCompile(`low on resource: ([a-z-]+)`)
-	quotedUse      = regexp.MustCompile(`([0-9.]+)\s+([KMGT])B\s+of\s+([0-9.]+)\s+([KMGT])B\s+(physical|virtual)\s+memory\s+used`)
 )
 
 // sentences are the cluster's own words around the phrases above. They hold nothing

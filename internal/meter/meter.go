@@ -5,6 +5,7 @@ package meter
 import (
 	"slices"
 	"sort"
+	"sync"
 	"time"
 
 	"sparkledger"
@@ -92,8 +93,17 @@ func Lifetime(run *sparkledger.Run, e *sparkledger.Executor) sparkledger.Span {
 
 // Holds lists what a run held, by its log alone.
 func Holds(run *sparkledger.Run, sizing sparkledger.Sizing) []Hold {
-	// This is inlined, so that a replay which only adds them up has them on its stack.
-	return appendHolds(make([]Hold, 0, 64), run, &sizing)
+	return appendHolds(nil, run, &sizing)
+}
+
+var buffers = sync.Pool{New: func() any { return new(Buffer) }}
+
+// Total adds up a run's Holds, without the memory for a list of them.
+func Total(run *sparkledger.Run, sizing sparkledger.Sizing) Quantity {
+	b := buffers.Get().(*Buffer)
+	defer buffers.Put(b)
+	b.holds = appendHolds(b.holds[:0], run, &sizing)
+	return Sum(b.holds, AllTime)
 }
 
 func appendHolds(holds []Hold, run *sparkledger.Run, sizing *sparkledger.Sizing) []Hold {
@@ -101,7 +111,7 @@ func appendHolds(holds []Hold, run *sparkledger.Run, sizing *sparkledger.Sizing)
 	sold := platform.Of(sparkconf.Values(run.Settings), run.SparkVersion)
 	surcharged := sold.SurchargeMiB != nil || sold.Shortest > 0
 	holds = surcharges(holds, sold, holds[len(holds)-1])
-	removals, earliest := appendRemovals(make([]time.Time, 0, 32), run), earliestLaunch(run)
+	removals, earliest := appendRemovals(make([]time.Time, 0, 128), run), earliestLaunch(run)
 	for i := range sizing.Executors {
 		e := &run.Executors[i]
 		hold := holdOf(Executor, sizing.Executors[i], Lifetime(run, e))

@@ -136,8 +136,8 @@ func (m *model) readExecutors() {
 	m.held.summed()
 }
 
-// executorsOf turns a timeline into executors, of which the last to come is the first to go.
-func (m *model) executorsOf(t timeline, when func(float64) float64) (executors []sparkledger.Executor) {
+// appendExecutors turns a timeline into executors, of which the last to come is the first to go.
+func (m *model) appendExecutors(executors []sparkledger.Executor, t timeline, when func(float64) float64) []sparkledger.Executor {
 	var live []int
 	for _, l := range t {
 		at := m.time(when(l.from))

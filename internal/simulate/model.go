@@ -63,7 +63,7 @@ func DefaultExecutor(run *sparkledger.Run, sizing sparkledger.Sizing) sparkledge
 // New is the run as it was.
 func New(run *sparkledger.Run, sizing sparkledger.Sizing) *Plan {
 	m := &model{
-		run: run, sizing: sizing, real: meter.Sum(meter.Holds(run, sizing), meter.AllTime),
+		run: run, sizing: sizing, real: meter.Total(run, sizing),
 		executor: DefaultExecutor(run, sizing), cpusATask: max(run.Settings.Float(sparkconf.TaskCPUs, 1), 1),
 		index: make(map[*sparkledger.Stage]int, len(run.Stages)), spans: make([]span, len(run.Stages)), overlaps: make([]float64, len(run.Stages)),
 	}

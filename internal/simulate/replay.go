@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"math"
-	"slices"
+	"sync"
 	"time"
 
 	"sparkledger"
@@ -16,16 +16,29 @@ import (
 // what it can keep busy, in order of submission, as Spark's FIFO scheduler gives them.
 type replay struct {
 	*Plan
+	*scratch
 	fleet     timeline   // in the run's own time
 	allocator *allocator // in place of the fleet, under a new policy
 	crowding  float64
 
 	now     float64
-	waits   []int
-	due     queue
 	running []running
-	spans   []span
 }
+
+// A scratch is a replay's memory, which the next one takes over: a report makes a million.
+type scratch struct {
+	waits     []int
+	due       queue
+	spans     []span
+	warp      warp
+	executors []sparkledger.Executor
+	sizes     []sparkledger.Container
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// zeroed gives n zero values in a list's memory.
+func zeroed[T any](list []T, n int) []T { return append(list[:0], make([]T, n)...) }
 
 type running struct {
 	stage     int
@@ -53,7 +66,9 @@ func (p *Plan) Replay() Result {
 type bias struct{ held, length float64 }
 
 func (p *Plan) replay() Result {
-	r := replay{Plan: p, fleet: p.held, crowding: 1, waits: slices.Clone(p.graph.waits), spans: make([]span, len(p.steps))}
+	r := replay{Plan: p, scratch: scratches.Get().(*scratch), fleet: p.held, crowding: 1}
+	defer scratches.Put(r.scratch)
+	r.waits, r.spans = append(r.waits[:0], p.graph.waits...), zeroed(r.spans, len(p.steps))
 	r.chooseFleet()
 	for i := range p.steps {
 		if r.waits[i] == 0 {
@@ -184,41 +199,47 @@ func (r *replay) advance() {
 func (r *replay) meter(end float64) Result {
 	run, sizing := *r.run, r.sizing
 	run.End = r.time(end)
-	w := append(make(warp, 0, 2*len(r.spans)+3), span{}, span{r.at(r.run.End), end})
+	w := append(r.warp[:0], span{}, span{r.at(r.run.End), end})
 	if arrival := r.held.firstFrom(0); r.crowding != 1 { // a slow start is held and paid for
 		w = append(w, span{arrival, arrival + min(r.late(), 0)})
 	}
 	for i, ran := range r.model.spans {
 		w = append(w, span{ran.start, r.spans[i].start}, span{ran.end, r.spans[i].end})
 	}
-	w = w.ordered()
+	r.warp = w.ordered()
 
 	if r.allocator == nil && r.count == 0 || r.most == 0 {
-		r.moveExecutors(&run, &sizing, w)
+		r.moveExecutors(&run, &sizing)
 	} else {
 		if run.FoldedExecutors = nil; r.allocator != nil {
 			run.Executors = r.allocator.finish(end)
 		} else {
-			run.Executors = r.executorsOf(r.fleet, w.of)
+			r.executors = r.appendExecutors(r.executors[:0], r.fleet, r.warp.of)
+			run.Executors = r.executors
 		}
 		size := r.mean
 		if r.executor.Cores > 0 && r.executor.GrantedMiB > 0 {
 			size.Cores, size.GrantedMiB = size.Cores*r.size.Cores/r.executor.Cores, size.GrantedMiB*r.size.GrantedMiB/r.executor.GrantedMiB
 		}
-		sizing.Executors = slices.Repeat([]sparkledger.Container{size}, len(run.Executors))
+		r.sizes = r.sizes[:0]
+		for range run.Executors {
+			r.sizes = append(r.sizes, size)
+		}
+		sizing.Executors = r.sizes
 	}
-	return Result{meter.Sum(meter.Holds(&run, sizing), meter.AllTime), run.Span().Duration()}
+	return Result{meter.Total(&run, sizing), run.Span().Duration()}
 }
 
 // moveExecutors lets the run's own executors come and go at the same points of its work.
-func (r *replay) moveExecutors(run *sparkledger.Run, sizing *sparkledger.Sizing, w warp) {
+func (r *replay) moveExecutors(run *sparkledger.Run, sizing *sparkledger.Sizing) {
 	move := func(t time.Time) time.Time {
 		if t.IsZero() {
 			return t
 		}
-		return r.time(w.of(r.at(t)))
+		return r.time(r.warp.of(r.at(t)))
 	}
-	run.Executors, sizing.Executors = make([]sparkledger.Executor, len(r.run.Executors)), slices.Clone(sizing.Executors)
+	r.executors, r.sizes = zeroed(r.executors, len(r.run.Executors)), append(r.sizes[:0], sizing.Executors...)
+	run.Executors, sizing.Executors = r.executors, r.sizes
 	for i := range run.Executors {
 		e, size := &r.run.Executors[i], &sizing.Executors[i]
 		run.Executors[i] = sparkledger.Executor{Cores: e.Cores, Profile: e.Profile, Requested: move(e.Requested), Added: move(e.Added), Removed: move(e.Removed)}

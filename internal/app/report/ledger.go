@@ -140,11 +140,17 @@ func (l *Ledger) fill(ctx context.Context, db *store.Store, records Records) err
 func (l *Ledger) evaluateAll(ctx context.Context, db *store.Store) error {
 	analyses, ctx := errgroup.WithContext(ctx)
 	analyses.SetLimit(min(runtime.GOMAXPROCS(0), mostAnalyses))
+	var ran []*Job
 	for _, job := range l.jobs {
-		if len(job.runs) == 0 {
+		if len(job.runs) > 0 {
+			ran = append(ran, job)
+		} else {
 			job.history = nil
-			continue
 		}
+	}
+	// Jobs that start together lie together in the database, and so share its pages.
+	slices.SortFunc(ran, func(a, b *Job) int { return a.runs[0].Submitted.Compare(b.runs[0].Submitted) })
+	for _, job := range ran {
 		analyses.Go(func() error {
 			if err := l.evaluate(ctx, db, job); err != nil {
 				return fmt.Errorf("judge job %q: %w", job.Name, err)
