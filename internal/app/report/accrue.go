@@ -16,19 +16,6 @@ func (k jobKey) compare(other jobKey) int {
 	return cmp.Or(cmp.Compare(k.team, other.team), cmp.Compare(k.cluster, other.cluster), cmp.Compare(k.name, other.name))
 }
 
-// An appKey tells apart two applications that got one id.
-type appKey struct {
-	id    string
-	start int64 // in Unix milliseconds
-}
-
-// An application is what is kept of each one in a job's history: enough to
-// choose those that are loaded in full.
-type application struct {
-	appKey
-	tuning uint64 // changes when its settings do; zero without a log
-}
-
 // tunings remembers tuningOf for each map of settings, which the runs of a job share.
 type tunings map[tuningKey]uint64
 
@@ -93,9 +80,8 @@ func (l *Ledger) accrue(record sparkledger.Record) error {
 // book adds a portion to the trend, and to its job.
 func (l *Ledger) book(index int, m *metered, p portion) {
 	job := l.job(jobKey{p.Team, m.Cluster, p.job}, m.adHoc || p.part != "")
-	key := appKey{m.AppID, m.Start().UnixMilli()}
-	if last := len(job.history) - 1; p.part != UsersQueries && (last < 0 || job.history[last].appKey != key) {
-		job.history = append(job.history, application{key, l.tunings.of(m.LastRun())})
+	if p.part != UsersQueries {
+		job.history.add(application{appKey{m.AppID, m.Start().UnixMilli()}, l.tunings.of(m.LastRun())})
 	}
 	team := l.team(job.Team)
 	team.Clusters[job.Cluster] = true

@@ -20,8 +20,8 @@ const (
 
 // conclude gathers a judged job's findings into one action for each rule, and
 // then adds up its runs. Recent holds the outcomes from just before the period.
-func (l *Ledger) conclude(job *Job, recent []outcome, settings map[string]string) {
-	perYear := l.perYear(job)
+func (l *Ledger) conclude(job *Job, history []application, recent []outcome, settings map[string]string) {
+	perYear := l.perYear(job, history)
 	if job.fix != nil {
 		job.fix.Job, job.fix.PerYear = job, perYear
 	}
@@ -157,11 +157,11 @@ func valuesFor(own, merged map[string]string) map[string]string {
 
 // perYear is how many such periods' worth of runs the job has in a year. It goes
 // by the job's own rhythm, so that a monthly job's week is not taken 52 times.
-func (l *Ledger) perYear(job *Job) float64 {
+func (l *Ledger) perYear(job *Job, history []application) float64 {
 	if job.AdHoc {
 		return 0
 	}
-	p, history := l.periods[l.current], job.history
+	p := l.periods[l.current]
 	var inPeriod float64 // applications
 	var lastID string
 	for _, run := range job.runs {

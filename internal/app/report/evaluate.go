@@ -34,9 +34,10 @@ var allRules = rules.All()
 // A jobAnalysis runs the rules over some consecutive applications of one job.
 type jobAnalysis struct {
 	*Ledger
-	db   *store.Store
-	job  *Job
-	rows map[appKey][]*Run // of the period
+	db      *store.Store
+	job     *Job
+	history []application
+	rows    map[appKey][]*Run // of the period
 	// The rates in force at one moment price the job's whole history, or a new
 	// rate would pass for a regression or a fix.
 	pricedAt time.Time
@@ -49,16 +50,11 @@ type jobAnalysis struct {
 
 // evaluate gives a job's runs their findings, and the job its actions and its fix.
 func (l *Ledger) evaluate(ctx context.Context, db *store.Store, job *Job) error {
-	defer func() { job.history = nil }()
-	slices.SortFunc(job.history, func(a, b application) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.id, b.id))
-	})
-	job.history = slices.Compact(job.history)
 	slices.SortStableFunc(job.runs, func(a, b *Run) int {
 		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.AppID, b.AppID), cmp.Compare(a.Attempt, b.Attempt))
 	})
 	latest := job.runs[len(job.runs)-1]
-	a := jobAnalysis{Ledger: l, db: db, job: job, rows: map[appKey][]*Run{}, pricedAt: latest.Charge.Span.End.Add(-1)}
+	a := jobAnalysis{Ledger: l, db: db, job: job, history: job.history.drain(), rows: map[appKey][]*Run{}, pricedAt: latest.Charge.Span.End.Add(-1)}
 	a.rate = l.config.RateAt(job.Cluster, latest.Usage.main().NodeType, a.pricedAt)
 	for _, run := range job.runs {
 		if key := (appKey{run.AppID, run.Submitted.UnixMilli()}); run.Part != UsersQueries {
@@ -80,19 +76,19 @@ func (a *jobAnalysis) inPeriod(app application) bool { return a.rows[app.appKey]
 
 // evaluateApart takes each run of ad hoc work as a job of its own.
 func (a *jobAnalysis) evaluateApart(ctx context.Context) error {
-	for i, app := range a.job.history {
+	for i, app := range a.history {
 		if a.inPeriod(app) {
 			if _, _, err := a.evaluateRange(ctx, i, i+1); err != nil {
 				return err
 			}
 		}
 	}
-	a.conclude(a.job, nil, nil)
+	a.conclude(a.job, a.history, nil, nil)
 	return nil
 }
 
 func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
-	history := a.job.history
+	history := a.history
 	first := slices.IndexFunc(history, a.inPeriod)
 	from := max(first-recentRuns, 0)
 	outcomes, advice, err := a.evaluateRange(ctx, from, len(history))
@@ -112,7 +108,7 @@ func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
 	if a.job.fix != nil {
 		stopped = a.job.fix.Rules
 	}
-	a.conclude(a.job, recent, advice.SettingsWithout(stopped...))
+	a.conclude(a.job, history, recent, advice.SettingsWithout(stopped...))
 	return nil
 }
 
@@ -140,7 +136,7 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 		if priced, ok := held[i]; ok {
 			return priced, ctx.Err()
 		}
-		record, err := a.db.RecordAt(ctx, a.job.history[i].id, time.UnixMilli(a.job.history[i].start))
+		record, err := a.db.RecordAt(ctx, a.history[i].id, time.UnixMilli(a.history[i].start))
 		if err != nil {
 			return pricedRecord{}, err
 		}
@@ -167,7 +163,7 @@ func (a *jobAnalysis) evaluateRange(ctx context.Context, from, to int) ([]outcom
 	var advice *rules.Job
 	for _, inPeriod := range []bool{true, false} {
 		for i := from; i < to; i++ {
-			if a.inPeriod(a.job.history[i]) != inPeriod {
+			if a.inPeriod(a.history[i]) != inPeriod {
 				continue
 			}
 			record, err := load(i)
@@ -221,7 +217,7 @@ func (a *jobAnalysis) attemptsOf(record sparkledger.Record) (attempts []attempt)
 
 // evaluateOne judges each attempt of an application, and fills in its rows.
 func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRecord) outcome {
-	last, start := record.LastRun(), time.UnixMilli(a.job.history[index].start)
+	last, start := record.LastRun(), time.UnixMilli(a.history[index].start)
 	o := outcome{
 		index: index, start: start, inPeriod: a.periods[a.current].Contains(start), status: record.Status(nil),
 		hours: Hours{Rate: a.rate}, tuning: tuningSettings(last), plans: plansOf(last), flagged: map[string]flag{},
@@ -250,7 +246,7 @@ func (a *jobAnalysis) evaluateOne(checker *rules.Job, index int, record pricedRe
 			}
 		}
 		o.unassessed = verdict.NotAssessed // the last attempt decides
-		for _, row := range a.rows[a.job.history[index].appKey] {
+		for _, row := range a.rows[a.history[index].appKey] {
 			if row.Attempt == attempt.id {
 				row.take(verdict)
 				row.shareWith(cmp.Or(a.lastTaken, row))

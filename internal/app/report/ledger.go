@@ -145,7 +145,7 @@ func (l *Ledger) evaluateAll(ctx context.Context, db *store.Store) error {
 		if len(job.runs) > 0 {
 			ran = append(ran, job)
 		} else {
-			job.history = nil
+			job.history = history{}
 		}
 	}
 	// Jobs that start together lie together in the database, and so share its pages.

@@ -82,7 +82,7 @@ type Job struct {
 	runs    []*Run
 	actions []*Action
 	fix     *Resolved
-	history []application // each one that was accrued, up to the period's end
+	history history // each one that was accrued, up to the period's end
 }
 
 // A Run is the part of one attempt that falls into the period, and to one payer.

@@ -58,8 +58,8 @@ func (t *trail) note(record sparkledger.Record, cost float64) {
 }
 
 func (t trail) newest() trail {
-	sorted := slices.SortedStableFunc(slices.Values(t), func(a, b Point) int { return a.Start.Compare(b.Start) })
-	return sorted[max(len(sorted)-mostPoints, 0):]
+	slices.SortStableFunc(t, func(a, b Point) int { return a.Start.Compare(b.Start) })
+	return slices.Clone(t[max(len(t)-mostPoints, 0):])
 }
 
 func printsOf(run *sparkledger.Run) (prints []planPrint) {
