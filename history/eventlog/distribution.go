@@ -19,9 +19,15 @@ type samples struct {
 	ranks                              []int32 // the tasks of the stage that were launched before each
 }
 
-func (s *samples) add(task *sparkledger.Task, rank int32) {
+func (s *samples) add(task *sparkledger.Task, rank int32, planned int) {
 	if len(s.millis) == maxSamples {
 		return
+	}
+	// Append grows a long list by a quarter. The planned number is not trusted at once.
+	if n := len(s.millis); n == cap(s.millis) {
+		more := max(min(planned-n, maxSamples-n, 4*n+16), 1)
+		s.millis, s.ranks = slices.Grow(s.millis, more), slices.Grow(s.ranks, more)
+		s.bytes, s.records = slices.Grow(s.bytes, more), slices.Grow(s.records, more)
 	}
 	s.millis, s.ranks = append(s.millis, task.Time.Milliseconds()), append(s.ranks, rank)
 	s.bytes, s.records = append(s.bytes, task.Bytes), append(s.records, task.Records)

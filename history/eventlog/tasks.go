@@ -103,7 +103,7 @@ func (s *stage) addSuccess(event *taskEvent, e *executor, span interval, rank in
 	}
 	if s.completed == 0 {
 		task.Cold = s.isCold(e, span)
-		s.samples.add(&task, rank)
+		s.samples.add(&task, rank, s.Tasks)
 	}
 
 	s.Succeeded++

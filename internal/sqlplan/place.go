@@ -74,7 +74,7 @@ func CommonPath(paths []string) string {
 
 var (
 	callSite = regexp.MustCompile(`^[\w$<>]+ at (\S+):(\d+)$`)
-	frame    = regexp.MustCompile(`^(?:[\w.@]*/)*([\w.$]+)\.[\w$<>]+\(([\w$.-]+:\d+)\)$`)
+	frame    = regexp.MustCompile(`^[\w.$]+\.[\w$<>]+\(([\w$.-]+:\d+)\)$`)
 
 	foreignPackages = []string{"org.apache.spark.", "org.apache.hadoop.", "org.apache.iceberg.", "org.apache.kyuubi.", "org.apache.livy.",
 		"io.delta.", "com.databricks.", "com.amazonaws.", "com.google.", "py4j.", "java.", "javax.", "jdk.", "sun.", "scala.", "$line"}
@@ -96,9 +96,13 @@ func OwnCallSite(text string) string {
 // ownFrame is the first line of the job's own code in a stack, or empty.
 func ownFrame(stack string) string {
 	for line := range strings.Lines(stack) {
-		m := frame.FindStringSubmatch(strings.TrimSpace(line))
-		if m != nil && !slices.ContainsFunc(foreignPackages, func(p string) bool { return strings.HasPrefix(m[1], p) }) {
-			return scrub.Text(m[2], scrub.LabelBytes)
+		line = strings.TrimSpace(line)
+		line = line[strings.LastIndexByte(line, '/')+1:] // after its class loader and module
+		if slices.ContainsFunc(foreignPackages, func(p string) bool { return strings.HasPrefix(line, p) }) {
+			continue
+		}
+		if m := frame.FindStringSubmatch(line); m != nil {
+			return scrub.Text(m[1], scrub.LabelBytes)
 		}
 	}
 	return ""
