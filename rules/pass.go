@@ -187,6 +187,9 @@ func (p *pass) apply(f fix) {
 	if f.least > 0 && saved < f.least {
 		return
 	}
+	if p.wasted && saved > 0 {
+		f.Method = "The attempt failed, and an earlier finding counts its cost as saved, so this one adds nothing."
+	}
 	left := p.cheapest
 	if f.wasted {
 		p.wasted, left = true, 0

@@ -214,6 +214,19 @@ func TestExplodingJoin(t *testing.T) {
 	clean(t, shuffledJoin(2*gib, 2000*million).judge(), "join")
 }
 
+func TestAFaultInAFailedAttemptSaysWhyItSavesNothing(t *testing.T) {
+	first, second := shuffledJoin(2*gib, 20_000*million), healthy()
+	first.Attempt, second.Attempt = "1", "2"
+	in := first.input()
+	in.Record.Runs = append(in.Record.Runs, second.Run)
+	verdict := judgeAlone(in)
+	if got := labels(verdict); got != "lost-work/failed-attempt join/exploding" {
+		t.Fatalf("the findings are %q", got)
+	}
+	wantShare(t, verdict.Findings[1], 0, 0)
+	wantText(t, verdict.Findings[1].Method, "an earlier finding counts its cost as saved")
+}
+
 func TestNestedLoopJoin(t *testing.T) {
 	looping := func(periods int64) rules.Verdict {
 		return healthy().query("periods", written(0),
