@@ -30,6 +30,9 @@ type Run struct {
 	Complete bool      // the log reached its end
 	Failed   bool      // the last job that was not cancelled failed, or the exit code was not zero; see Record.Status
 
+	// DriverError is the error of a query that filled the driver's heap, if no job succeeded after it. It makes the run Failed.
+	DriverError string
+
 	Origin Origin
 	// Decoder is the version of the decoder that read it. With Gaps and Pruned, it
 	// says which facts the run has; see Lacks.

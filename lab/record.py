@@ -33,6 +33,7 @@ SHORT = [
 def record(port: int) -> None:
     _record("default", port, LONG, SHORT)
     _record("minimum-4096", port, [], ["rounding"])
+    _record("driver-heap", port, [], ["driver-heap"])
 
 
 def _record(name: str, port: int, side_by_side: list[str], in_turn: list[str]) -> None:

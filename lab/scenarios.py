@@ -43,6 +43,7 @@ DYNAMIC_ALLOCATION = {
 }
 ETL_QUEUE = {"spark.yarn.queue": "etl", "spark.yarn.tags": "team:finance,nightly"}
 
+_SIX_EXECUTORS = {"spark.executor.instances": "6"}
 _ROUNDED: dict[str, Any] = {"minimum_allocation": 4096, "fault": "rounding/step-below", "runs": 3}
 
 _ALL = [
@@ -57,6 +58,8 @@ _ALL = [
     Scenario("python-kill", "python_models.py 12", fault="overhead/python"),
     Scenario("off-heap-kill", "jvm_tables.py native_index 320", spark="3.5.5", fault="overhead/undersized"),
     Scenario("heap-fault", "jvm_tables.py lookup_table 220", {"spark.executor.maxNumFailures": "20"}, fault="heap-oom"),
+    Scenario("spare-executors", "partners.py", _SIX_EXECUTORS, measures_memory=False, fault="idle/surplus"),
+    Scenario("driver-heap", "collect.py", ONE_ATTEMPT, user="analytics"),
     Scenario("rounding", "steady.py 20 2000", {"spark.executor.memory": "4g"}, **_ROUNDED),
 ]
 

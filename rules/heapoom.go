@@ -15,7 +15,9 @@ import (
 var heapOOM = Rule{
 	Name: "heap-oom", Title: "The Java heap ran out", check: checkHeapOOM,
 	needs: []sparkledger.Gap{sparkledger.GapPeaks}, needsToClear: []sparkledger.Gap{sparkledger.GapExecutors, sparkledger.GapTasks},
-	withoutLog: func(in Input) []fix { return driverHeapFixes(tuning.Driver{Record: in.Record, Cluster: in.Cluster}) },
+	withoutLog: func(in Input) []fix {
+		return driverHeapFixes(tuning.Driver{Record: in.Record, Cluster: in.Cluster}, analysis.DriverCause(in.Record), "")
+	},
 }
 
 func (p *pass) driver() tuning.Driver {
@@ -23,7 +25,7 @@ func (p *pass) driver() tuning.Driver {
 }
 
 func checkHeapOOM(p *pass) outcome {
-	fixes := driverHeapFixes(p.driver())
+	fixes := p.fullDriverFixes()
 	failures := p.open(failure.Cause.InHeap)
 	if len(failures) == 0 {
 		return flagged(fixes...)
@@ -66,18 +68,28 @@ func heapEvidence(a *analysis.Attempt, failures []*analysis.Failure) string {
 		words.Count(len(failures), "time"), a.During(failures), words.MiB(heap), words.Count(a.TasksEach(), "task"))
 }
 
-func driverHeapFixes(driver tuning.Driver) []fix {
-	f := fix{Finding: Finding{Kind: "driver", Method: methodWasted}, wasted: true}
-	cause := analysis.DriverCause(driver.Record)
-	if run := driver.Run; run != nil && run.Failed && slices.ContainsFunc(run.Stages, func(s sparkledger.Stage) bool { return failure.OfDriver(s.Failure) == failure.Broadcast }) {
+// fullDriverFixes prefers the log's word to YARN's. A session goes on after such a query.
+func (p *pass) fullDriverFixes() []fix {
+	run, cause, where := p.Run, analysis.DriverCause(p.Record), ""
+	if run.DriverError != "" && p.Failed() && !p.Serves() && !p.Interactive() {
+		if cause = failure.OfDriver(run.DriverError); len(run.Stages) > 0 {
+			where = " at the end of " + p.Where(&run.Stages[len(run.Stages)-1])
+		}
+	}
+	if run.Failed && slices.ContainsFunc(run.Stages, func(s sparkledger.Stage) bool { return failure.OfDriver(s.Failure) == failure.Broadcast }) {
 		cause = failure.Broadcast
 	}
+	return driverHeapFixes(p.driver(), cause, where)
+}
+
+func driverHeapFixes(driver tuning.Driver, cause failure.Cause, where string) []fix {
+	f := fix{Finding: Finding{Kind: "driver", Method: methodWasted}, wasted: true}
 	switch cause {
 	case failure.HeapFull:
-		f.Evidence = "The driver ran out of Java heap, and the application failed."
+		f.Evidence = "The driver ran out of Java heap" + where + ", and the application failed."
 		f.inCode = "Bring less data to the driver (collect, toPandas, a large broadcast)."
 	case failure.Broadcast:
-		f.Evidence = "The driver ran out of Java heap while it built a table to broadcast, and the application failed."
+		f.Evidence = "The driver ran out of Java heap while it built a table to broadcast" + where + ", and the application failed."
 		f.inCode = "Remove the broadcast hint from the large table, or lower " + sparkconf.BroadcastThreshold + "."
 	default:
 		return nil

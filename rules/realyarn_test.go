@@ -29,9 +29,10 @@ func TestRunsOnRealYARNGetExactlyTheirPlantedFindings(t *testing.T) {
 		"failed-attempt":     "lost-work/failed-attempt,",
 		"driver-kill":        "overhead/driver",
 		"driver-kill-early":  "overhead/driver",
+		"driver-heap":        "heap-oom/driver",
 		"rounding":           "rounding/step-below",
 	}
-	records := slices.Concat(recordsOn(t, "default"), recordsOn(t, "minimum-4096"))
+	records := slices.Concat(recordsOn(t, "default"), recordsOn(t, "minimum-4096"), recordsOn(t, "driver-heap"))
 	if len(records) != len(want) {
 		t.Fatalf("%d applications, want %d", len(records), len(want))
 	}
@@ -40,6 +41,23 @@ func TestRunsOnRealYARNGetExactlyTheirPlantedFindings(t *testing.T) {
 			t.Errorf("%s: findings are %q, want %q", record.YARN.Name, got, want[record.YARN.Name])
 		}
 	}
+}
+
+func TestAPythonDriverThatFillsItsHeapIsDiagnosedFromTheLogAlone(t *testing.T) {
+	record := recordsOn(t, "driver-heap")[0]
+	account, run := record.YARN, record.LastRun()
+	judge := func() rules.Verdict { return judgeAlone(rules.Input{Record: record, Run: run, Rate: rate}) }
+
+	record.YARN = nil
+	f := only(t, judge(), "heap-oom/driver")
+	wantText(t, f.Evidence, "collect.py:6")
+	wantSettings(t, f.Settings, "spark.driver.memory=1280m")
+
+	record.YARN, account.FinalStatus = account, "SUCCEEDED" // the job caught the error
+	clean(t, judge(), "heap-oom")
+
+	record.YARN, run.Name = nil, "PySparkShell"
+	clean(t, judge(), "heap-oom")
 }
 
 func findingsOfEachAttempt(record sparkledger.Record) string {

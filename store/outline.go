@@ -27,6 +27,7 @@ type outline struct {
 	Tenancies    []storedTenancy      `json:"tenancies,omitempty"`
 	CodeSettings sparkledger.Settings `json:"code,omitempty"`
 	Doubts       []string             `json:"doubts,omitempty"`
+	DriverError  string               `json:"driver_error,omitempty"`
 	DriverCores  int                  `json:"driver,omitempty"`
 	Stream       bool                 `json:"stream,omitempty"`
 	Barrier      bool                 `json:"barrier,omitempty"`
@@ -53,6 +54,7 @@ func encodeOutline(run *sparkledger.Run) ([]byte, error) {
 		Profiles: map[int]storedProfile{}, Kills: map[int][]string{},
 		Folds: convert(run.FoldedExecutors, z.packFold), Tenancies: convert(run.Tenancies, z.packTenancy),
 		CodeSettings: run.CodeSettings, Doubts: run.Doubts, DriverCores: run.DriverCores, Stream: run.Stream, Barrier: run.Barrier,
+		DriverError: run.DriverError,
 	}
 	for id, profile := range run.Profiles {
 		o.Profiles[id] = storedProfile(profile)
@@ -97,6 +99,7 @@ func decodeOutline(data []byte, run *sparkledger.Run) error {
 	z := epochOf(run)
 	run.FoldedExecutors, run.Tenancies = convert(o.Folds, z.unpackFold), convert(o.Tenancies, z.unpackTenancy)
 	run.CodeSettings, run.Doubts, run.DriverCores, run.Stream, run.Barrier = o.CodeSettings, o.Doubts, o.DriverCores, o.Stream, o.Barrier
+	run.DriverError = o.DriverError
 	if len(o.Profiles) > 0 {
 		run.Profiles = make(map[int]sparkledger.Profile, len(o.Profiles))
 	}

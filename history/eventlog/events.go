@@ -152,6 +152,11 @@ type queryEvent struct {
 	Time int64 `json:"time"`
 }
 
+type queryEnd struct {
+	queryEvent
+	Error string `json:"errorMessage"` // from Spark 3.4
+}
+
 type driverUpdates struct {
 	ID      int64      `json:"executionId"`
 	Updates [][2]int64 `json:"accumUpdates"`

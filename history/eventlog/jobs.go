@@ -68,7 +68,9 @@ func (r *replay) jobEnded(event *jobEnd) {
 	now := r.happens(event.Time)
 	// Stopping a stream or a session cancels its jobs, and so does a failure elsewhere.
 	if failed := event.Result.Result == "JobFailed"; !failed || !failure.Cancelled(event.Result.Exception.Message) {
-		r.lastJobFailed = failed
+		if r.lastJobFailed = failed; !failed {
+			r.run.DriverError = ""
+		}
 	}
 	if j := r.openJobs[event.ID]; j != nil {
 		for _, id := range j.listed {

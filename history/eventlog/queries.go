@@ -12,6 +12,8 @@ import (
 	json "github.com/goccy/go-json"
 
 	"sparkledger"
+	"sparkledger/internal/base/scrub"
+	"sparkledger/internal/failure"
 	"sparkledger/internal/platform"
 	"sparkledger/internal/sqlplan"
 )
@@ -163,8 +165,12 @@ func (q *query) noteStage(s *stage, accumulators []accumulator) {
 	}
 }
 
-func (r *replay) queryEnded(event *queryEvent) {
+func (r *replay) queryEnded(event *queryEnd) {
 	now := r.happens(event.Time)
+	// PySpark survives that error, and then exits with no word of it to YARN.
+	if headline, _, _ := strings.Cut(event.Error, "\n"); failure.FilledDriver(headline) {
+		r.run.DriverError = failure.Digest(headline, scrub.LabelBytes)
+	}
 	if q := r.queries.open[event.ID]; q != nil {
 		q.end = now
 		r.endQuery(q)

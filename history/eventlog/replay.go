@@ -196,7 +196,7 @@ func (r *replay) finish() *sparkledger.Run {
 	run.AppID, run.Attempt = scrub.Text(start.ID, scrub.LabelBytes), scrub.Text(start.Attempt, scrub.LabelBytes)
 	run.Name, run.User = scrub.Text(start.Name, scrub.NameBytes), scrub.Text(start.User, scrub.LabelBytes)
 	run.Start, run.End = timeOf(start.Time), timeOf(r.end)
-	run.Failed = r.lastJobFailed || r.exitCode != 0
+	run.Failed = r.lastJobFailed || r.exitCode != 0 || run.DriverError != ""
 	r.closeRunningTasks()
 	run.FoldedExecutors = r.finishFolds()
 	run.Executors = r.finishExecutors()

@@ -127,6 +127,13 @@ func OfDriver(diagnostics string) Cause {
 	return c
 }
 
+// FilledDriver reports whether a query's error says that the driver's own heap ran out.
+// A task's error comes wrapped in that of its job.
+func FilledDriver(headline string) bool {
+	own := strings.HasPrefix(headline, "java.lang.OutOfMemoryError") && heapWords.in(headline)
+	return own || broadcastWords.in(headline)
+}
+
 // Cancelled reports whether a job or stage was stopped on purpose, and did not fail.
 func Cancelled(message string) bool { return cancelWords.in(message) && !GaveUp(message) }
 

@@ -105,3 +105,17 @@ func TestANameInAMessageIsNotKept(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheDriversOwnErrorFillsIt(t *testing.T) {
+	for headline, want := range map[string]bool{
+		"java.lang.OutOfMemoryError: Java heap space":                                                                    true,
+		"[_LEGACY_ERROR_TEMP_2250] Not enough memory to build and broadcast the table to all worker nodes.":              true,
+		"java.lang.OutOfMemoryError: unable to create native thread":                                                     false,
+		"org.apache.spark.SparkException: Job aborted due to stage failure: java.lang.OutOfMemoryError: Java heap space": false,
+		"": false,
+	} {
+		if got := failure.FilledDriver(headline); got != want {
+			t.Errorf("%q: %v, want %v", headline, got, want)
+		}
+	}
+}

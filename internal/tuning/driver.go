@@ -12,7 +12,7 @@ import (
 	"sparkledger/internal/sparkconf"
 )
 
-// A Driver is one that YARN says has died for want of memory.
+// A Driver is one that has died for want of memory.
 type Driver struct {
 	Record  sparkledger.Record
 	Run     *sparkledger.Run // nil without a log
