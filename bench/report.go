@@ -31,7 +31,7 @@ type quarter struct {
 }
 
 // quarterOf is made and measured once, since several rows need it. beside runs while it is saved.
-func (b *bench) quarterOf(ctx context.Context, runsAWeek, rounds int, beside func(*fleet) error) (*quarter, error) {
+func (b *bench) quarterOf(ctx context.Context, runsAWeek int, beside func(*fleet) error) (*quarter, error) {
 	if q := b.quarters[runsAWeek]; q != nil {
 		return q, beside(q.fleet)
 	}
@@ -46,15 +46,18 @@ func (b *bench) quarterOf(ctx context.Context, runsAWeek, rounds int, beside fun
 		return nil, err
 	}
 	syscall.Sync() // or the kernel would write the databases out during the measurement
-	used, err := best(rounds, func() (usage, error) { return executeWatched(ctx, b.reportCommand(b.folder, q.db)...) })
-	if err == nil {
+	if q.used, err = b.reportOn(ctx, q)(); err == nil {
 		err = checkWorkbook(workbookOf(q.db), f)
 	}
 	if err != nil {
 		return nil, err
 	}
-	q.used, b.quarters[runsAWeek] = used[0], q
+	b.quarters[runsAWeek] = q
 	return q, nil
+}
+
+func (b *bench) reportOn(ctx context.Context, q *quarter) trial {
+	return func() (usage, error) { return executeWatched(ctx, b.reportCommand(b.folder, q.db)...) }
 }
 
 const largeWeek = 50_000
@@ -62,8 +65,8 @@ const largeWeek = 50_000
 // largeAndSmall gives the large fleet, and one of a tenth of its runs.
 func (b *bench) largeAndSmall(ctx context.Context) (large, small *quarter, err error) {
 	alone := func(*fleet) error { return nil }
-	if large, err = b.quarterOf(ctx, b.scaled(largeWeek), 1, alone); err == nil {
-		small, err = b.quarterOf(ctx, b.scaled(largeWeek)/10, 3, alone)
+	if large, err = b.quarterOf(ctx, b.scaled(largeWeek), alone); err == nil {
+		small, err = b.quarterOf(ctx, b.scaled(largeWeek)/10, alone)
 	}
 	return large, small, err
 }
@@ -87,7 +90,7 @@ func (b *bench) againstRelease(ctx context.Context) (row, error) {
 		return row{}, err
 	}
 	db := b.path("release.db")
-	q, err := b.quarterOf(ctx, b.scaled(largeWeek), 1, func(f *fleet) error { return f.saveForRelease(ctx, commands, db) })
+	q, err := b.quarterOf(ctx, b.scaled(largeWeek), func(f *fleet) error { return f.saveForRelease(ctx, commands, db) })
 	if err != nil {
 		return row{}, err
 	}
@@ -114,11 +117,15 @@ func (b *bench) moreRuns(ctx context.Context) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	times := ratio(large.used.wall, small.used.wall)
+	used, err := best(3, b.reportOn(ctx, large), b.reportOn(ctx, small))
+	if err != nil {
+		return row{}, err
+	}
+	times := ratio(used[0].wall, used[1].wall)
 	return row{
 		work:     "The same report",
-		measured: large.used.withMemory(),
-		baseline: fmt.Sprintf("%s runs a week: %s", thousands(len(small.slots)), small.used.withMemory()),
+		measured: used[0].withMemory(),
+		baseline: fmt.Sprintf("%s runs a week: %s", thousands(len(small.slots)), used[1].withMemory()),
 		result:   fmt.Sprintf("%.1f times the time", times),
 		target:   growthTarget,
 		met:      times <= mostGrowth,
