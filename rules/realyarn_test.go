@@ -50,7 +50,7 @@ func TestAPythonDriverThatFillsItsHeapIsDiagnosedFromTheLogAlone(t *testing.T) {
 
 	record.YARN = nil
 	f := only(t, judge(), "heap-oom/driver")
-	wantText(t, f.Evidence, "collect.py:6")
+	wantText(t, f.Evidence, "(collect at collect.py:6, stage 0)")
 	wantSettings(t, f.Settings, "spark.driver.memory=1280m")
 
 	record.YARN, account.FinalStatus = account, "SUCCEEDED" // the job caught the error

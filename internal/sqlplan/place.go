@@ -90,8 +90,11 @@ func OwnCallSite(text string) string {
 	if m == nil || m[2] == "0" || strings.HasPrefix(text, "$anonfun$") && !strings.Contains(m[1], ".scala") || foreignFiles.MatchString(m[1]) {
 		return ""
 	}
-	return scrub.Text(text, scrub.LabelBytes)
+	return scrub.Text(workFolder.ReplaceAllString(text, " at "), scrub.LabelBytes)
 }
+
+// workFolder is where YARN or spark-submit copied a Python file to. It differs in every run.
+var workFolder = regexp.MustCompile(` at /\S*/(?:container_[e\d_]+|spark-[0-9a-f-]{36})/(?:__pyfiles__/)?`)
 
 // ownFrame is the first line of the job's own code in a stack, or empty.
 func ownFrame(stack string) string {

@@ -44,3 +44,16 @@ func TestAShapeOutlivesItsClusterAndItsWayOfJoining(t *testing.T) {
 	expect.Equal(t, first == shape(sparkledger.NodeBroadcastJoin, "hdfs://ip-2:8020/orders"), true)
 	expect.Equal(t, first == shape(sparkledger.NodeShuffleJoin, "hdfs://ip-1:8020/items"), false)
 }
+
+func TestACallSiteIsTheSameInEveryRun(t *testing.T) {
+	for logged, want := range map[string]string{
+		"collect at /mnt/yarn/appcache/application_1_0007/container_e03_1_0007_01_000001/load.py:6": "collect at load.py:6",
+		"count at /yarn/container_1_0007_01_000001/__pyfiles__/steps.py:9":                          "count at steps.py:9",
+		"count at /tmp/spark-0b7e2f64-5c1d-4e8a-9a35-7d2c41f0be19/load.py:12":                       "count at load.py:12",
+		"count at /opt/spark-jobs/load.py:12":                                                       "count at /opt/spark-jobs/load.py:12",
+	} {
+		if got := sqlplan.OwnCallSite(logged); got != want {
+			t.Errorf("%s gives %q, want %q", logged, got, want)
+		}
+	}
+}
