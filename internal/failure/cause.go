@@ -164,21 +164,30 @@ type Quote struct {
 // Quoted gives the highest use that the text quotes of "physical" or "virtual"
 // memory. It is zero if YARN cut the figures from its message.
 func Quoted(text, kind string) (q Quote) {
-	for {
-		before, after, found := strings.Cut(text, kind+" memory used")
+	// A regular expression would have no fixed start, and so be slow.
+	for ending := kind + " memory used"; ; {
+		before, after, found := strings.Cut(text, ending)
 		if !found {
 			return q
 		}
-		// A regular expression would have no fixed start, and so be slow.
-		const longestFigures = 60
-		words := strings.Fields(before[max(len(before)-longestFigures, 0):])
-		if words = words[max(len(words)-5, 0):]; len(words) == 5 && words[2] == "of" {
-			if unit := unitMiB[words[4]]; unit > 0 && unitMiB[words[1]] > 0 {
-				q = Quote{max(q.UsedMiB, inMiB(words[0], words[1])), inMiB(words[3], words[4]), max(0.05*unit, 1)}
-			}
+		if next, ok := quoteEnding(before); ok {
+			next.UsedMiB = max(next.UsedMiB, q.UsedMiB)
+			q = next
 		}
 		text = after
 	}
+}
+
+// quoteEnding reads the figures with which a text ends, such as "2.1 GB of 2 GB".
+func quoteEnding(text string) (Quote, bool) {
+	const longestFigures = 60
+	words := strings.Fields(text[max(len(text)-longestFigures, 0):])
+	if words = words[max(len(words)-5, 0):]; len(words) < 5 || words[2] != "of" {
+		return Quote{}, false
+	}
+	used, usedUnit, limit, limitUnit := words[0], words[1], words[3], words[4]
+	q := Quote{inMiB(used, usedUnit), inMiB(limit, limitUnit), max(0.05*unitMiB[limitUnit], 1)}
+	return q, unitMiB[usedUnit] > 0 && unitMiB[limitUnit] > 0
 }
 
 var unitMiB = map[string]float64{"KB": 1.0 / 1024, "MB": 1, "GB": 1024, "TB": 1 << 20}

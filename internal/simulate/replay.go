@@ -25,7 +25,7 @@ type replay struct {
 	running []running
 }
 
-// A scratch is a replay's memory, which the next one takes over: a report makes a million.
+// A scratch is a replay's memory, which the next one takes over: a report makes several for each run.
 type scratch struct {
 	waits     []int
 	due       queue

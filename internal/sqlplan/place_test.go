@@ -52,8 +52,6 @@ func TestACallSiteIsTheSameInEveryRun(t *testing.T) {
 		"count at /tmp/spark-0b7e2f64-5c1d-4e8a-9a35-7d2c41f0be19/load.py:12":                       "count at load.py:12",
 		"count at /opt/spark-jobs/load.py:12":                                                       "count at /opt/spark-jobs/load.py:12",
 	} {
-		if got := sqlplan.OwnCallSite(logged); got != want {
-			t.Errorf("%s gives %q, want %q", logged, got, want)
-		}
+		expect.Equal(t, sqlplan.OwnCallSite(logged), want)
 	}
 }

@@ -20,14 +20,14 @@ const (
 
 // conclude gathers a judged job's findings into one action for each rule, and
 // then adds up its runs. Recent holds the outcomes from just before the period.
-func (l *Ledger) conclude(job *Job, history []application, recent []outcome, settings map[string]string) {
-	perYear := l.perYear(job, history)
+func (a *jobAnalysis) conclude(recent []outcome, settings map[string]string) {
+	job, perYear := a.job, a.perYear()
 	if job.fix != nil {
 		job.fix.Job, job.fix.PerYear = job, perYear
 	}
 	for _, rule := range allRules {
 		action := &Action{Job: job, Rule: rule.Name, Title: rule.Title, State: Open, PerYear: perYear}
-		action.Snooze = l.snoozeOf(job, rule.Name)
+		action.Snooze = a.snoozeOf(job, rule.Name)
 		switch {
 		case job.fix != nil && slices.Contains(job.fix.Rules, rule.Name):
 			action.State = Stopped
@@ -157,11 +157,12 @@ func valuesFor(own, merged map[string]string) map[string]string {
 
 // perYear is how many such periods' worth of runs the job has in a year. It goes
 // by the job's own rhythm, so that a monthly job's week is not taken 52 times.
-func (l *Ledger) perYear(job *Job, history []application) float64 {
+func (a *jobAnalysis) perYear() float64 {
+	job, history := a.job, a.history
 	if job.AdHoc {
 		return 0
 	}
-	p := l.periods[l.current]
+	p := a.periods[a.current]
 	var inPeriod float64 // applications
 	var lastID string
 	for _, run := range job.runs {
@@ -178,7 +179,7 @@ func (l *Ledger) perYear(job *Job, history []application) float64 {
 		return 0
 	}
 	factor := float64(len(history)-1) * year.Hours() / observed.Hours() / inPeriod
-	if p.Kind != period.All && !p.End.After(l.now) {
+	if p.Kind != period.All && !p.End.After(a.now) {
 		factor = min(factor, daysInYear/float64(p.Days())) // it may have slowed down
 	}
 	return factor

@@ -83,7 +83,7 @@ func (a *jobAnalysis) evaluateApart(ctx context.Context) error {
 			}
 		}
 	}
-	a.conclude(a.job, a.history, nil, nil)
+	a.conclude(nil, nil)
 	return nil
 }
 
@@ -108,7 +108,7 @@ func (a *jobAnalysis) evaluateTogether(ctx context.Context) error {
 	if a.job.fix != nil {
 		stopped = a.job.fix.Rules
 	}
-	a.conclude(a.job, history, recent, advice.SettingsWithout(stopped...))
+	a.conclude(recent, advice.SettingsWithout(stopped...))
 	return nil
 }
 
